@@ -1,0 +1,50 @@
+// Imports point up this list, never down.
+const layers = ['api', 'decorators', 'container', 'schema', 'router', 'rpc', 'transport', 'mcp', 'acp', 'server'];
+const outermost = ['redis', 'testing', 'cli'];
+
+module.exports = {
+  root: true,
+  env: { node: true, es2024: true },
+  parser: '@typescript-eslint/parser',
+  parserOptions: { sourceType: 'module' },
+  plugins: ['@typescript-eslint'],
+  extends: ['eslint:recommended', 'plugin:@typescript-eslint/strict'],
+  ignorePatterns: ['dist', 'node_modules'],
+  rules: {
+    eqeqeq: ['error', 'always', { null: 'ignore' }],
+    '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
+    '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+  },
+  overrides: [
+    {
+      files: ['src/**/*.ts', 'examples/**/*.ts'],
+      excludedFiles: ['*.test.ts'],
+      extends: ['plugin:@typescript-eslint/strict-type-checked'],
+      parserOptions: { projectService: true, tsconfigRootDir: __dirname },
+      rules: {
+        '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+        '@typescript-eslint/no-empty-object-type': ['error', { allowInterfaces: 'with-single-extends' }],
+        '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
+        '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+        '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      },
+    },
+    ...layers.map((layer, index) => ({
+      files: [`src/${layer}/**/*.ts`],
+      rules: {
+        'no-restricted-imports': [
+          'error',
+          { patterns: [{ regex: `^(\\.\\./)+(${[...layers.slice(index + 1), ...outermost].join('|')})/` }] },
+        ],
+      },
+    })),
+    {
+      files: ['test/**', '*.test.ts'],
+      rules: {
+        '@typescript-eslint/no-explicit-any': 'off',
+        '@typescript-eslint/no-extraneous-class': 'off',
+        '@typescript-eslint/no-non-null-assertion': 'off',
+      },
+    },
+  ],
+};

@@ -1,0 +1,41 @@
+/** A JSON object whose fields have not been checked. */
+export type JsonObject = Record<string, unknown>;
+
+/** Whether a value is an object other than an array. */
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path of keys, or `undefined` where the path leads nowhere. */
+export function valueAt(value: unknown, ...path: string[]): unknown {
+  for (const key of path) value = isObject(value) ? value[key] : undefined;
+  return value;
+}
+
+/** `JSON.stringify`, with bigints written as strings. */
+export function toJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // A replacer slows every value down, so only the rare ones that need it pay.
+    return JSON.stringify(value, (_key, item: unknown) => (typeof item === 'bigint' ? item.toString() : item));
+  }
+}
+
+/** What a value is after a trip through JSON. */
+export function viaJson<T>(value: T): T {
+  return (JSON.parse(toJson([{ value }])) as [{ value: T }])[0].value;
+}
+
+/** A result that is serialised once and sent many times. */
+export class Serialised {
+  readonly text: string;
+
+  constructor(value: unknown) {
+    this.text = toJson(value);
+  }
+
+  toJSON(): unknown {
+    return JSON.parse(this.text);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Awaitable } from '../api/awaitable.js';
+import type { Problems } from '../api/boot-error.js';
+import type { Class, JsonSchema } from '../api/schema-source.js';
+
+/** What compiling a schema needs to know. */
+export interface PlanOptions {
+  /** The class and member that use the schema, for messages. */
+  where: string;
+  /** Takes the schema's mistakes. A plan with mistakes is never run. */
+  problems: Problems;
+  /** No repairs, and unknown keys are refused. */
+  strict: boolean;
+  /** The deepest nesting allowed: `limits.inputDepth`. */
+  maxDepth: number;
+}
+
+/** Gives a custom validator's instance, from the scopes of the call being checked. */
+export interface Services {
+  service<T>(type: Class<T>): Awaitable<T>;
+}
+
+/** How to describe and check one kind of value. */
+export interface Plan {
+  readonly jsonSchema: JsonSchema;
+  /** The custom validator classes that `run` will ask `Services` for. */
+  readonly validators: readonly Class[];
+  /** Gives the checked value, or throws: `InvalidInput` for input, an `Error` that names the path for output. */
+  run(value: unknown, services: Services): Awaitable<unknown>;
+}
