@@ -21,6 +21,12 @@ export const BOOT_CODES = [
   'WRONG_HANDLER',
   'NO_ACP_VERSION',
   'SCOPES_WITHOUT_AUTH',
+  'UNTYPED_FIELD',
+  'UNTYPED_ARRAY',
+  'MISSING_TYPE',
+  'CONFLICTING_RULES',
+  'INPUT_NOT_OBJECT',
+  'BAD_SCHEMA',
 ] as const;
 
 /** The stable name of one kind of mistake. */

@@ -1,0 +1,97 @@
+import type { Ajv, ErrorObject, Options } from 'ajv';
+import { isObject } from '../api/json.js';
+import type { JsonSchema } from '../api/schema-source.js';
+import type { Faults, Path } from './faults.js';
+import { lazyModule, once } from './load.js';
+import { oneOf } from './shape.js';
+
+/** Adds the faults of JSON data. */
+export type Check = (data: unknown, faults: Faults) => void;
+
+/** ajv's list of all errors can grow in quadratic time, so larger data gets only its first. */
+const MAX_VALUES_FOR_ALL_ERRORS = 5000;
+
+const OPTIONS: Options = { strict: false, logger: false, ownProperties: true };
+const formats = lazyModule<(ajv: Ajv) => void>('ajv-formats');
+
+function dialect(id: string) {
+  const load = lazyModule<new (options: Options) => Ajv>(id);
+  // The meta-schema is slow to compile, so one instance checks all schemas. It keeps none of them.
+  return { load, inspector: once(() => new (load())(OPTIONS)) };
+}
+
+const DIALECTS = new Map([
+  ['json-schema.org/draft/2020-12/schema', dialect('ajv/dist/2020.js')],
+  ['json-schema.org/draft-07/schema', dialect('ajv')],
+]);
+
+/** Compiles a JSON Schema, or throws what is wrong with it. References never reach the network. */
+export function ajvCheck({ $schema = 'https://json-schema.org/draft/2020-12/schema', ...schema }: JsonSchema): Check {
+  const chosen = DIALECTS.get(String($schema).replace(/^https?:\/\/|#$/g, ''));
+  if (!chosen) throw new Error(`its dialect, ${String($schema)}, is neither 2020-12 nor draft-07`);
+  if (schema.$async) throw new Error('$async is not part of JSON Schema');
+  const inspector = chosen.inspector();
+  if (!inspector.validateSchema(schema)) throw new Error(inspector.errorsText(inspector.errors, { dataVar: '#' }));
+
+  const compile = (allErrors: boolean) => {
+    const ajv = new (chosen.load())({ ...OPTIONS, allErrors, meta: false, validateSchema: false });
+    formats()(ajv);
+    // ajv's own compares every pair of objects.
+    ajv.removeKeyword('uniqueItems').addKeyword({
+      keyword: 'uniqueItems',
+      type: 'array',
+      errors: false,
+      error: { message: 'must not have duplicate items' },
+      validate: (unique: boolean, items: unknown[]) => !unique || new Set(items.map(fingerprint)).size === items.length,
+    });
+    return ajv.compile(schema);
+  };
+  const quick = compile(false);
+  const thorough = once(() => compile(true));
+
+  return (data, faults) => {
+    if (quick(data)) return;
+    const explains = countValues(data) > MAX_VALUES_FOR_ALL_ERRORS ? quick : thorough();
+    if (explains !== quick) explains(data);
+    for (const error of explains.errors ?? []) faults.add(describe(error, faults));
+  };
+}
+
+function describe({ instancePath, keyword, params, message = 'is not valid' }: ErrorObject, faults: Faults): string {
+  const path: Path = instancePath
+    .split('/')
+    .slice(1)
+    .map((step) => (/^\d+$/.test(step) ? Number(step) : step.replaceAll('~1', '/').replaceAll('~0', '~')));
+  const under = (key: unknown) => faults.name([...path, String(key)]);
+  switch (keyword) {
+    case 'required':
+      return `${under(params.missingProperty)} is required`;
+    case 'additionalProperties':
+    case 'unevaluatedProperties':
+      return `${under(params.additionalProperty ?? params.unevaluatedProperty)} is not a known field`;
+    case 'enum':
+      return `${faults.name(path)} ${oneOf(params.allowedValues as unknown[])}`;
+    case 'const':
+      return `${faults.name(path)} must be ${JSON.stringify(params.allowedValue)}`;
+    case 'type':
+      return `${faults.name(path)} must be ${[params.type as string].flat().map(withArticle).join(' or ')}`;
+    default:
+      return `${faults.name(path)} ${message}`;
+  }
+}
+
+function withArticle(type: string): string {
+  return type === 'null' ? type : `${/^[aio]/.test(type) ? 'an' : 'a'} ${type}`;
+}
+
+/** The same text for equal values, whatever the order of their keys. */
+function fingerprint(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
+function countValues(data: unknown): number {
+  if (typeof data !== 'object' || data === null) return 1;
+  return Object.values(data).reduce<number>((count, child) => count + countValues(child), 1);
+}

@@ -1,0 +1,28 @@
+import type { JsonSchema } from '../api/schema-source.js';
+import { ajvCheck } from './ajv-check.js';
+import { cut } from './cut.js';
+import { copyData } from './data.js';
+import { type Direction, Faults } from './faults.js';
+import { once } from './load.js';
+import { normalise } from './normalise.js';
+import type { Plan, PlanOptions } from './plan.js';
+import { shapeOfSchema } from './schema-shape.js';
+
+/** The plan for a plain JSON Schema. Throws if the schema is not valid. */
+export function jsonSchemaPlan(jsonSchema: JsonSchema, direction: Direction, options: PlanOptions): Plan {
+  const check = ajvCheck(jsonSchema);
+  const shape = once(() => shapeOfSchema(jsonSchema, { lenient: true, defaults: true }));
+  return {
+    jsonSchema,
+    validators: [],
+    run(value) {
+      const faults = new Faults(direction);
+      // The method may change its input, which must not reach the raw value.
+      const data =
+        direction === 'input' ? copyData(normalise(value, shape(), options, faults)) : cut(value, shape(), faults);
+      check(data, faults);
+      faults.check();
+      return data;
+    },
+  };
+}

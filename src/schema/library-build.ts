@@ -1,0 +1,75 @@
+// With transformer-metadata.ts, the only file that reads class-transformer's private parts.
+import type { ClassTransformOptions, TargetMap, TransformationType } from 'class-transformer';
+import { messageOf, RpcError } from '../api/errors.js';
+import type { Class } from '../api/schema-source.js';
+import { copyData } from './data.js';
+import type { Faults, Path } from './faults.js';
+import { isDescribable } from './lineage.js';
+import { lazyModule } from './load.js';
+import type { Model } from './model.js';
+import { WAY } from './transformer-metadata.js';
+
+interface Executor {
+  transform: (source: unknown, value: unknown, type: unknown, ...others: unknown[]) => unknown;
+  applyCustomTransformations: (value: unknown, type: Class, property: string, data: object, way: number) => unknown;
+}
+
+const executorModule = lazyModule<{
+  TransformOperationExecutor: new (way: TransformationType, options: ClassTransformOptions) => Executor;
+}>('class-transformer/cjs/TransformOperationExecutor.js');
+
+/** Builds input with class-transformer. A `@Transform` that throws is a fault of its field. */
+export function libraryBuild(root: Model, models: readonly Model[]): (data: unknown, faults: Faults) => unknown {
+  const options = { exposeUnsetFields: false, targetMaps: models.flatMap(datesWithoutType) };
+
+  return (normalised, faults) => {
+    // The library deletes discriminators from what it is given.
+    const data = copyData(normalised);
+    const executor = new (executorModule().TransformOperationExecutor)(WAY.input, options);
+    const { transform, applyCustomTransformations } = executor;
+
+    // Free-form data passes untouched: the library is quadratic in its keys, and trips over one named "constructor".
+    executor.transform = (source, value, type, ...others) =>
+      type === undefined || type === Object || (typeof value === 'object' && isScalarType(type, value, others[1]))
+        ? value
+        : transform.call(executor, source, value, type, ...others);
+
+    executor.applyCustomTransformations = (value, type, property, owner, way) => {
+      try {
+        return applyCustomTransformations.call(executor, value, type, property, owner, way);
+      } catch (error) {
+        if (error instanceof RpcError) throw error;
+        const field = models.find((model) => model.type === type)?.fields.find((each) => each.property === property);
+        const path = [...(pathTo(owner, data) ?? []), field?.key ?? property];
+        if (!faults.covers(path)) faults.reject(path, `could not be read: ${messageOf(error)}`);
+        if (faults.full) throw faults.toError();
+        return undefined;
+      }
+    };
+    return executor.transform(undefined, data, root.type);
+  };
+}
+
+/** Whether the library would make text or a number of an object, such as "[object Object]". */
+function isScalarType(type: unknown, value: object | null, isMap: unknown): boolean {
+  return typeof type === 'function' && !isDescribable(type) && !Array.isArray(value) && !isMap;
+}
+
+/** JSON has no dates, so a date field is converted even without `@Type(() => Date)`. */
+function datesWithoutType({ type, fields }: Model): TargetMap[] {
+  const dates = fields.filter(
+    ({ shape, target, transformed }) => (shape.items ?? shape).date && !target && !transformed,
+  );
+  if (dates.length === 0) return [];
+  return [{ target: type, properties: Object.fromEntries(dates.map(({ property }) => [property, Date])) }];
+}
+
+function pathTo(wanted: object, data: unknown): Path | undefined {
+  if (data === wanted) return [];
+  if (typeof data !== 'object' || data === null) return undefined;
+  for (const [step, child] of Array.isArray(data) ? data.entries() : Object.entries(data)) {
+    const rest = pathTo(wanted, child);
+    if (rest) return [step, ...rest];
+  }
+  return undefined;
+}

@@ -1,0 +1,57 @@
+import 'reflect-metadata';
+import type { Class } from '../api/schema-source.js';
+import { addDescription, descriptionsOf } from './annotations.js';
+import { define } from './data.js';
+import { declaredProperties } from './read-class.js';
+import { copyConversions } from './transformer-metadata.js';
+import { addCondition, addRule, Condition, rulesOf } from './validator-metadata.js';
+
+/** A class with the fields of another, all of them optional. Defaults are kept. */
+export function PartialType<T extends object>(base: Class<T>): new () => Partial<T> {
+  const partial = derive(`Partial${base.name}`, base, () => true);
+  for (const property of declaredProperties(base)) {
+    addCondition(partial, property, Condition.optional, (value) => value != null);
+  }
+  return partial;
+}
+
+/** A class with only the named fields of another. */
+export function PickType<T extends object, K extends keyof T>(
+  base: Class<T>,
+  keys: readonly K[],
+): new () => Pick<T, K> {
+  return derive(`Pick${base.name}`, base, (property) => keys.includes(property as K)) as new () => Pick<T, K>;
+}
+
+/** A class with all but the named fields of another. */
+export function OmitType<T extends object, K extends keyof T>(
+  base: Class<T>,
+  keys: readonly K[],
+): new () => Omit<T, K> {
+  return derive(`Omit${base.name}`, base, (property) => !keys.includes(property as K)) as new () => Omit<T, K>;
+}
+
+/** The new class does not extend `base`, or it would inherit the rules of the fields that it leaves out. */
+function derive(name: string, base: Class, keep: (property: string) => boolean): new () => object {
+  // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- its fields are known only at run time
+  class Derived {
+    constructor() {
+      for (const [property, initial] of Object.entries(new base())) {
+        if (keep(property) && initial !== undefined) define(this, property, initial);
+      }
+    }
+  }
+  Object.defineProperty(Derived, 'name', { value: name });
+
+  const rules = rulesOf(base);
+  for (const property of declaredProperties(base).filter(keep)) {
+    for (const rule of rules) if (rule.propertyName === property) addRule({ ...rule, target: Derived });
+    const reflected: unknown = Reflect.getMetadata('design:type', base.prototype as object, property);
+    Reflect.defineMetadata('design:type', reflected, Derived.prototype, property);
+  }
+  for (const [property, keywords] of descriptionsOf(base)) {
+    if (property !== undefined && keep(property)) addDescription(Derived, property, keywords);
+  }
+  copyConversions(base, Derived, keep);
+  return Derived;
+}

@@ -1,0 +1,78 @@
+import type { JsonObject } from '../api/json.js';
+import { admitsNumber, type ObjectShape, type Shape } from './shape.js';
+
+const DECIMAL = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
+const JSON_CONTAINER = /^\s*[[{]/;
+const DATE = /^\d{4}-\d\d-\d\d$/;
+const DATE_TIME = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/i;
+
+/** Shorter names are one slip away from too many other words. */
+const MIN_LENGTH_FOR_TYPOS = 5;
+
+/** Whether text is an RFC 3339 date-time. `Date` alone would read "item 1" and the 30th of February. */
+export function isDateTime(text: string): boolean {
+  if (!DATE_TIME.test(text) || Number.isNaN(Date.parse(text))) return false;
+  return new Date(text.slice(0, 10)).getUTCDate() === Number(text.slice(8, 10));
+}
+
+/** The one member of an enum that text spells, letter case aside. */
+export function memberSpelt(text: string, values: Iterable<unknown>): unknown {
+  const spelling = text.toLowerCase();
+  const members = [...values].filter((value) => typeof value !== 'object' && spelt(value) === spelling);
+  return members.length === 1 ? members[0] : undefined;
+}
+
+function spelt(value: unknown): string {
+  return String(value).toLowerCase();
+}
+
+/** What text stands for where no string is declared, or `undefined` if it has no single reading. */
+export function readText(text: string, shape: Shape): unknown {
+  if (DECIMAL.test(text)) return readNumber(text, shape);
+  if (JSON_CONTAINER.test(text)) return readContainer(text, shape);
+  if (shape.date && DATE.test(text) && isDateTime(`${text}T00:00:00Z`)) return `${text}T00:00:00Z`;
+  if (shape.null && text === 'null') return null;
+  return shape.boolean ? memberSpelt(text, [true, false]) : undefined;
+}
+
+function readNumber(text: string, shape: Shape): number | undefined {
+  const value = Number(text);
+  // Rounding a long id would name another record.
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value) && !/e/i.test(text);
+  return admitsNumber(shape, value) && !rounded ? value : undefined;
+}
+
+function readContainer(text: string, shape: Shape): unknown {
+  const declared = text.trimStart().startsWith('[') ? shape.items : (shape.object ?? shape.union);
+  try {
+    return declared && JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The declared key that an unknown one was probably meant to be, unless that key was sent too. */
+export function intendedKey(unknown: string, { slots }: ObjectShape, sent: JsonObject): string | undefined {
+  let folded: string | undefined;
+  for (const slot of slots.values()) {
+    if (Object.hasOwn(sent, slot.key)) continue;
+    folded ??= fold(unknown);
+    if (unknown === slot.property || alike(folded, fold(slot.key))) return slot.key;
+  }
+  return undefined;
+}
+
+function fold(key: string): string {
+  return key.toLowerCase().replace(/[-_. ]|s$/g, '');
+}
+
+/** Whether two names are the same but for one letter added, lost, changed, or swapped with the next. */
+function alike(a: string, b: string): boolean {
+  if (a === b) return true;
+  if (Math.max(a.length, b.length) < MIN_LENGTH_FOR_TYPOS || Math.abs(a.length - b.length) > 1) return false;
+  let at = 0;
+  while (a[at] === b[at]) at++;
+  const sameAfter = (skipA: number, skipB: number) => a.slice(at + skipA) === b.slice(at + skipB);
+  const swapped = a[at] === b[at + 1] && a[at + 1] === b[at] && sameAfter(2, 2);
+  return swapped || sameAfter(1, 1) || sameAfter(1, 0) || sameAfter(0, 1);
+}

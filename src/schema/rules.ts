@@ -1,0 +1,91 @@
+import type { ValidationArguments, ValidatorConstraintInterface } from 'class-validator';
+import { type Meaning, TRANSLATED, WITHOUT_EQUIVALENT } from './rule-table.js';
+import {
+  Condition,
+  isWrapper,
+  registrationOf,
+  type Rule,
+  RuleType,
+  type ValidatorClass,
+} from './validator-metadata.js';
+
+const MEANINGS = new Map(Object.entries({ ...TRANSLATED, ...WITHOUT_EQUIVALENT }));
+
+/** What a rule means, if it is one of class-validator's own. */
+export function meaningOf({ name, constraintCls }: Rule): Meaning | undefined {
+  const meaning = name === undefined ? undefined : MEANINGS.get(name);
+  return meaning && constraintCls && isWrapper(constraintCls) ? meaning : undefined;
+}
+
+/** A rule's arguments, in the type that the table's functions take. */
+export function argumentsOf(rule: Rule): never {
+  return (rule.constraints ?? []) as never;
+}
+
+/** Whether a rule is `@ValidateIf`, whose test only a call can decide. */
+export function isCustomCondition({ type, name }: Rule): boolean {
+  return type === RuleType.condition && name !== Condition.optional && name !== Condition.nullable;
+}
+
+/** The class behind a rule, if the user wrote one. */
+export function customValidatorOf({ constraintCls }: Rule): ValidatorClass | undefined {
+  return constraintCls && !isWrapper(constraintCls) ? constraintCls : undefined;
+}
+
+/** One of class-validator's own rules as a test that never throws and takes linear time. */
+export function builtInTest(
+  rule: Rule,
+  validator: ValidatorConstraintInterface,
+): ValidatorConstraintInterface['validate'] {
+  const indexed = rule.name === 'arrayUnique';
+  return (value: unknown, args?: ValidationArguments) => {
+    try {
+      return validator.validate(indexed && Array.isArray(value) ? IndexedArray.from(value) : value, args);
+    } catch {
+      // Some throw on odd values, such as `@IsEmail()` on half a surrogate pair.
+      return false;
+    }
+  };
+}
+
+/** `@ArrayUnique` calls `indexOf` for each item, and hides its identifier. Given this array, it is linear. */
+class IndexedArray extends Array<unknown> {
+  #firstIndexes: Map<unknown, number> | undefined;
+
+  override indexOf(item: unknown): number {
+    if (!this.#firstIndexes) {
+      this.#firstIndexes = new Map();
+      for (let index = this.length - 1; index >= 0; index--) this.#firstIndexes.set(this[index], index);
+    }
+    return Number.isNaN(item) ? -1 : (this.#firstIndexes.get(item) ?? -1);
+  }
+}
+
+/** A sentence for a field's description, for a rule that its schema cannot express. */
+export function sentenceFor(rule: Rule): string | undefined {
+  const { constraintCls, constraints = [] } = rule;
+  if (!constraintCls) return undefined;
+  if (!meaningOf(rule)) {
+    const name = registrationOf(constraintCls)?.name;
+    return name && `Must satisfy ${name}.`;
+  }
+  const places = (constraints[0] as { maxDecimalPlaces?: number } | undefined)?.maxDecimalPlaces;
+  if (places !== undefined) return `Must have at most ${places} decimal places.`;
+  if (rule.name === 'isLength') return `Must have a length of ${constraints.map(show).join(' to ')}.`;
+
+  const args = { value: '', constraints, targetName: '', object: {}, property: '' };
+  const sentence = (new constraintCls().defaultMessage?.(args) ?? '')
+    .replace(/^each value in /, '')
+    .replace(/^\$property /, '')
+    .replaceAll('$property', 'this field')
+    .replace(/\$constraint(\d)/g, (_, position: string) => show(constraints[Number(position) - 1]));
+  return `${sentence.charAt(0).toUpperCase()}${sentence.slice(1)}.`;
+}
+
+function show(argument: unknown): string {
+  if (argument instanceof Date) return argument.toISOString();
+  if (typeof argument === 'function') return 'set at the time of the call';
+  if (argument === undefined) return 'any';
+  // eslint-disable-next-line @typescript-eslint/no-base-to-string -- messages quote only scalars, lists and patterns
+  return Array.isArray(argument) ? argument.join(', ') : String(argument);
+}

@@ -1,0 +1,104 @@
+/**
+ * Which kinds of JSON value may stand in one place. Classes and JSON Schemas both reduce to this, so one walk
+ * repairs the input of either, and one walk cuts the output.
+ */
+export interface Shape {
+  string: boolean;
+  number: boolean;
+  integer: boolean;
+  boolean: boolean;
+  null: boolean;
+  /** A date-time string on the wire, and a `Date` in the instance. */
+  date: boolean;
+  /** The members of an enum. */
+  values: readonly unknown[] | undefined;
+  /** Set where an array may stand. */
+  items: Shape | undefined;
+  /** The first items of a tuple. */
+  leadingItems: readonly Shape[] | undefined;
+  /** Set where an object may stand. */
+  object: ObjectShape | undefined;
+  /** Set where one of several objects may stand. */
+  union: Union | undefined;
+  /** A value of another kind is left for a later step to judge. */
+  lenient: boolean;
+}
+
+/** The keys of an object. */
+export interface ObjectShape {
+  slots: Map<string, Slot>;
+  /** The shape under keys that have no slot. Without it, such keys are dropped. */
+  rest: Shape | undefined;
+}
+
+/** One declared key. */
+export interface Slot {
+  /** Its name in JSON. */
+  key: string;
+  /** Its name in the program. */
+  property: string;
+  shape: Shape;
+  required: boolean;
+  /** Stands in for missing input, where no constructor will. */
+  fallback?: unknown;
+  /** Converts a result's value before it is cut. */
+  present?: (value: unknown, owner: object) => unknown;
+}
+
+/** Objects that are told apart by the value under one key. */
+export interface Union {
+  tag: string;
+  variants: Map<unknown, ObjectShape>;
+}
+
+/** A shape that admits only what is given. Every shape has every field, which keeps the walks monomorphic. */
+export function shapeWith(given: Partial<Shape> = {}): Shape {
+  return {
+    string: given.string ?? false,
+    number: given.number ?? false,
+    integer: given.integer ?? false,
+    boolean: given.boolean ?? false,
+    null: given.null ?? false,
+    date: given.date ?? false,
+    values: given.values,
+    items: given.items,
+    leadingItems: given.leadingItems,
+    object: given.object,
+    union: given.union,
+    lenient: given.lenient ?? false,
+  };
+}
+
+/** Any JSON value. */
+export const ANY = shapeWith({ string: true, number: true, boolean: true, null: true });
+
+/** An object with any keys. */
+export const FREE_FORM: ObjectShape = { slots: new Map(), rest: ANY };
+
+ANY.items = ANY;
+ANY.object = FREE_FORM;
+
+/** Whether a shape admits a number. JSON has no NaN or Infinity. */
+export function admitsNumber(shape: Shape, value: number): boolean {
+  return shape.number ? Number.isFinite(value) : shape.integer && Number.isInteger(value);
+}
+
+/** What to tell the sender of a value that is none of these. */
+export function oneOf(values: Iterable<unknown>): string {
+  return `must be one of ${Array.from(values, (value) => JSON.stringify(value)).join(', ')}`;
+}
+
+/** What to tell the sender of a value that does not fit a shape. */
+export function expectation(shape: Shape): string {
+  if (shape.values) return oneOf(shape.values);
+  const kinds = [
+    shape.string && 'a string',
+    shape.date && 'a date and time, such as 2030-01-31T09:00:00Z',
+    shape.number ? 'a number' : shape.integer && 'an integer',
+    shape.boolean && 'a boolean',
+    shape.items && 'an array',
+    (shape.object ?? shape.union) && 'an object',
+    shape.null && 'null',
+  ];
+  return `must be ${kinds.filter((kind) => typeof kind === 'string').join(' or ')}`;
+}

@@ -1,0 +1,90 @@
+import type { StandardSchemaV1 } from '@modelcontextprotocol/server';
+import { andThen } from '../api/awaitable.js';
+import type { JsonSchema } from '../api/schema-source.js';
+import { cut } from './cut.js';
+import { copyData } from './data.js';
+import { type Direction, Faults } from './faults.js';
+import { once } from './load.js';
+import { normalise } from './normalise.js';
+import type { Plan, PlanOptions } from './plan.js';
+import { shapeOfSchema } from './schema-shape.js';
+
+type Converter = Record<Direction, (options: { target: string; libraryOptions?: object }) => JsonSchema>;
+
+interface ZodNode {
+  zodSchema: { _zod: { def: { type: string; coerce?: boolean } } };
+  jsonSchema: JsonSchema;
+}
+
+/** Whether a source follows Standard Schema. Some libraries' schemas are functions. */
+export function isStandardSchema(source: unknown): source is StandardSchemaV1 {
+  return Object(source) === source && '~standard' in (source as object);
+}
+
+/** The plan for a Standard Schema. Throws if it has no JSON Schema. */
+export function standardPlan(source: StandardSchemaV1, direction: Direction, options: PlanOptions): Plan {
+  const standard = source['~standard'];
+  const jsonSchema = describe(standard, direction);
+  const shape = once(() => shapeOfSchema(jsonSchema, { lenient: true, defaults: false }));
+
+  const checkInput = (raw: unknown) => {
+    const faults = new Faults('input');
+    const data = copyData(normalise(raw, shape(), options, faults));
+    return andThen(standard.validate(data), (verdict) => valueOf(verdict, faults));
+  };
+
+  const checkOutput = (result: unknown) => {
+    const faults = new Faults('output');
+    const toData = (value: unknown) => cut(value, shape(), faults);
+    // The schema may describe the result as it is, with its Dates, or as it will be sent.
+    const verdict = andThen(standard.validate(result), (first) =>
+      first.issues ? standard.validate(toData(result)) : first,
+    );
+    return andThen(verdict, (last) => toData(valueOf(last, faults)));
+  };
+
+  return { jsonSchema, validators: [], run: direction === 'input' ? checkInput : checkOutput };
+}
+
+function valueOf(verdict: StandardSchemaV1.Result<unknown>, faults: Faults): unknown {
+  if (!verdict.issues) {
+    faults.check();
+    return verdict.value;
+  }
+  for (const { path = [], message } of verdict.issues) {
+    if (faults.full) break;
+    const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
+    faults.add(`${faults.name(keys.map((key) => (typeof key === 'number' ? key : String(key))))}: ${message}`);
+  }
+  throw faults.toError();
+}
+
+function describe(standard: StandardSchemaV1['~standard'], direction: Direction): JsonSchema {
+  const { vendor, jsonSchema: converter } = standard as typeof standard & { jsonSchema?: Converter };
+  if (!converter) {
+    const fix =
+      vendor === 'valibot'
+        ? 'wrap it in toStandardJsonSchema() from @valibot/to-json-schema'
+        : 'use a version that implements Standard JSON Schema, such as zod 4.2 or later, and not zod/mini';
+    throw new Error(`this ${vendor} schema gives no JSON Schema; ${fix}`);
+  }
+  const libraryOptions = vendor === 'zod' ? zodOptions(direction) : undefined;
+  // 2020-12 is MCP's default, and older clients fail on a marker that they do not know.
+  const { $schema: _, ...schema } = converter[direction]({ target: 'draft-2020-12', libraryOptions });
+  return schema;
+}
+
+/** zod will not describe dates and bigints, though both cross the wire as strings. */
+function zodOptions(direction: Direction): object {
+  return {
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }: ZodNode) {
+      const { type, coerce } = zodSchema._zod.def;
+      if (direction === 'input' && !coerce && ['date', 'bigint', 'map', 'set'].includes(type)) {
+        throw new Error(`JSON input can never be a z.${type}(); use z.coerce or a JSON type`);
+      }
+      if (type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
+      if (type === 'bigint') Object.assign(jsonSchema, { type: 'string', pattern: '^-?[0-9]+$' });
+    },
+  };
+}
