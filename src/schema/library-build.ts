@@ -4,9 +4,9 @@ import { messageOf, RpcError } from '../api/errors.js';
 import type { Class } from '../api/schema-source.js';
 import { copyData } from './data.js';
 import type { Faults, Path } from './faults.js';
-import { isDescribable } from './lineage.js';
 import { lazyModule } from './load.js';
 import type { Model } from './model.js';
+import { admits, expectation } from './shape.js';
 import { WAY } from './transformer-metadata.js';
 
 interface Executor {
@@ -21,6 +21,7 @@ const executorModule = lazyModule<{
 /** Builds input with class-transformer. A `@Transform` that throws is a fault of its field. */
 export function libraryBuild(root: Model, models: readonly Model[]): (data: unknown, faults: Faults) => unknown {
   const options = { exposeUnsetFields: false, targetMaps: models.flatMap(datesWithoutType) };
+  const fieldsByClass = new Map(models.map(({ type, fields }) => [type, fields]));
 
   return (normalised, faults) => {
     // The library deletes discriminators from what it is given.
@@ -28,31 +29,35 @@ export function libraryBuild(root: Model, models: readonly Model[]): (data: unkn
     const executor = new (executorModule().TransformOperationExecutor)(WAY.input, options);
     const { transform, applyCustomTransformations } = executor;
 
+    const reject = (owner: object, key: string, complaint: string) => {
+      const path = [...(pathTo(owner, data) ?? []), key];
+      if (!faults.covers(path)) faults.reject(path, complaint);
+      if (faults.full) throw faults.toError();
+    };
+
     // Free-form data passes untouched: the library is quadratic in its keys, and trips over one named "constructor".
     executor.transform = (source, value, type, ...others) =>
-      type === undefined || type === Object || (typeof value === 'object' && isScalarType(type, value, others[1]))
-        ? value
-        : transform.call(executor, source, value, type, ...others);
+      type === undefined || type === Object ? value : transform.call(executor, source, value, type, ...others);
 
     executor.applyCustomTransformations = (value, type, property, owner, way) => {
+      const field = fieldsByClass.get(type)?.find((candidate) => candidate.property === property);
+      if (!field?.transformed) return value;
+      let complaint: string;
       try {
-        return applyCustomTransformations.call(executor, value, type, property, owner, way);
+        const result = applyCustomTransformations.call(executor, value, type, property, owner, way);
+        // A value of the wrong kind was let through only so that the transform could convert it.
+        if (result !== value || value === undefined || !field.shape.lenient || admits(field.shape, value))
+          return result;
+        complaint = expectation(field.shape);
       } catch (error) {
         if (error instanceof RpcError) throw error;
-        const field = models.find((model) => model.type === type)?.fields.find((each) => each.property === property);
-        const path = [...(pathTo(owner, data) ?? []), field?.key ?? property];
-        if (!faults.covers(path)) faults.reject(path, `could not be read: ${messageOf(error)}`);
-        if (faults.full) throw faults.toError();
-        return undefined;
+        complaint = `could not be read: ${messageOf(error)}`;
       }
+      reject(owner, field.key, complaint);
+      return undefined;
     };
     return executor.transform(undefined, data, root.type);
   };
-}
-
-/** Whether the library would make text or a number of an object, such as "[object Object]". */
-function isScalarType(type: unknown, value: object | null, isMap: unknown): boolean {
-  return typeof type === 'function' && !isDescribable(type) && !Array.isArray(value) && !isMap;
 }
 
 /** JSON has no dates, so a date field is converted even without `@Type(() => Date)`. */

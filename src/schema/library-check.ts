@@ -56,7 +56,7 @@ export class LibraryCheck {
     const injected = new Map<ValidatorClass, ValidatorConstraintInterface>();
     const ready = inTurn(this.#custom, (type) => andThen(services.service(type), (made) => injected.set(type, made)));
     return andThen(ready, () => {
-      const executor = this.#executor(injected);
+      const executor = this.#executor(value, injected);
       const roots = (Array.isArray(value) ? (value as object[]) : [value]).map((instance) => {
         const errors: ValidationError[] = [];
         executor.execute(instance, undefined, errors);
@@ -69,7 +69,7 @@ export class LibraryCheck {
     });
   }
 
-  #executor(injected: Map<ValidatorClass, ValidatorConstraintInterface>): Executor {
+  #executor(root: object, injected: Map<ValidatorClass, ValidatorConstraintInterface>): Executor {
     const executor = new (executorModule().ValidationExecutor)(undefined, { forbidUnknownValues: false });
     executor.metadataStorage = {
       getTargetValidationMetadatas: (type: unknown) => this.#models.get(type)?.fields ?? [],
@@ -88,7 +88,7 @@ export class LibraryCheck {
     };
     executor.execute = (object, schema, errors) => {
       // Once the message is full, the rest of a long list need not be looked at.
-      if (refusals > MAX_FAULTS || this.accepts(object)) return;
+      if (refusals > MAX_FAULTS || (object !== root && this.accepts(object))) return;
       try {
         execute.call(executor, object, schema, errors);
       } catch (error) {

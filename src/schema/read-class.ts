@@ -91,8 +91,8 @@ export class ClassReader {
 
     const bare = fieldShape({ rules, reflected, target, typeOptions: typed?.options, keywords }, this.read);
     const nullable = bare.null || rules.some((rule) => rule.name === Condition.nullable);
-    // A transform may take another form than the one that the rules check.
-    const lenient = transformed && this.direction === 'input' && !rules.some((rule) => rule.type === RuleType.nested);
+    // A transform may take another form than the one that the rules check, unless `@Type` would convert it first.
+    const lenient = transformed && !typed && this.direction === 'input';
     return {
       key: conversions.keyOf(property),
       property,

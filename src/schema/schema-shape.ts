@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
-import { ANY, FREE_FORM, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
+import { admits, ANY, FREE_FORM, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
 
 /** Keywords through which an object may depend on keys that its `properties` do not name. */
 const OPENING_KEYWORDS = [
@@ -39,14 +39,14 @@ class SchemaReader {
     if (forms.some((form) => typesOf(form).length === 0)) return ANY;
 
     const formsOf = (type: string) => forms.filter((form) => typesOf(form).includes(type));
-    const admits = (type: string) => formsOf(type).length > 0;
+    const has = (type: string) => formsOf(type).length > 0;
     const listed = forms.every((form) => valuesOf(form) ?? form.type === 'null');
     const shape = shapeWith({
-      string: admits('string'),
-      number: admits('number'),
-      integer: admits('integer'),
-      boolean: admits('boolean'),
-      null: admits('null'),
+      string: has('string'),
+      number: has('number'),
+      integer: has('integer'),
+      boolean: has('boolean'),
+      null: has('null'),
       values: listed ? forms.flatMap((form) => valuesOf(form) ?? [null]) : undefined,
       lenient: this.use.lenient,
     });
@@ -116,7 +116,7 @@ class SchemaReader {
       const schema = properties.get(key);
       const shape = this.shape(schema);
       const given = this.use.defaults && isObject(schema) ? schema.default : undefined;
-      const fallback = given === null && !shape.null ? undefined : given;
+      const fallback = given !== undefined && admits(shape, given) ? given : undefined;
       slots.set(key, { key, property: key, shape, required: required.includes(key), fallback });
     }
     return { slots, rest: this.#rest(form, properties.size > 0) };

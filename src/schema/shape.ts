@@ -83,6 +83,15 @@ export function admitsNumber(shape: Shape, value: number): boolean {
   return shape.number ? Number.isFinite(value) : shape.integer && Number.isInteger(value);
 }
 
+/** Whether a JSON value is of a kind that a shape admits. What it holds is not looked at. */
+export function admits(shape: Shape, value: unknown): boolean {
+  if (typeof value === 'string') return shape.string;
+  if (typeof value === 'number') return admitsNumber(shape, value);
+  if (typeof value === 'boolean') return shape.boolean;
+  if (value === null) return shape.null;
+  return (Array.isArray(value) ? shape.items : (shape.object ?? shape.union)) !== undefined;
+}
+
 /** What to tell the sender of a value that is none of these. */
 export function oneOf(values: Iterable<unknown>): string {
   return `must be one of ${Array.from(values, (value) => JSON.stringify(value)).join(', ')}`;

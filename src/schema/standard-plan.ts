@@ -1,9 +1,10 @@
 import type { StandardSchemaV1 } from '@modelcontextprotocol/server';
 import { andThen } from '../api/awaitable.js';
+import type { JsonObject } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { cut } from './cut.js';
-import { copyData } from './data.js';
-import { type Direction, Faults } from './faults.js';
+import { copyData, put } from './data.js';
+import { type Direction, Faults, type Path } from './faults.js';
 import { once } from './load.js';
 import { normalise } from './normalise.js';
 import type { Plan, PlanOptions } from './plan.js';
@@ -36,10 +37,15 @@ export function standardPlan(source: StandardSchemaV1, direction: Direction, opt
   const checkOutput = (result: unknown) => {
     const faults = new Faults('output');
     const toData = (value: unknown) => cut(value, shape(), faults);
-    // The schema may describe the result as it is, with its Dates, or as it will be sent.
-    const verdict = andThen(standard.validate(result), (first) =>
-      first.issues ? standard.validate(toData(result)) : first,
-    );
+    // The schema may describe the result as it is, as it will be sent, or some fields each way.
+    const asSent = () => {
+      const data = toData(result);
+      return andThen(standard.validate(data), (verdict) => {
+        const restored = verdict.issues?.filter((issue) => restore(pathOf(issue), result, data));
+        return restored?.length ? standard.validate(data) : verdict;
+      });
+    };
+    const verdict = andThen(standard.validate(result), (asItIs) => (asItIs.issues ? asSent() : asItIs));
     return andThen(verdict, (last) => toData(valueOf(last, faults)));
   };
 
@@ -51,12 +57,26 @@ function valueOf(verdict: StandardSchemaV1.Result<unknown>, faults: Faults): unk
     faults.check();
     return verdict.value;
   }
-  for (const { path = [], message } of verdict.issues) {
+  for (const issue of verdict.issues) {
     if (faults.full) break;
-    const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
-    faults.add(`${faults.name(keys.map((key) => (typeof key === 'number' ? key : String(key))))}: ${message}`);
+    faults.add(`${faults.name(pathOf(issue))}: ${issue.message}`);
   }
   throw faults.toError();
+}
+
+function pathOf({ path = [] }: StandardSchemaV1.Issue): Path {
+  const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
+  return keys.map((key) => (typeof key === 'number' ? key : String(key)));
+}
+
+/** Puts a result's Date or bigint back in place of its JSON form. False if the path leads to neither. */
+function restore([step, ...rest]: Path, result: unknown, data: unknown): boolean {
+  if (step === undefined || typeof data !== 'object' || data === null || !Object.hasOwn(data, step)) return false;
+  const original = (result as JsonObject | undefined)?.[step];
+  if (rest.length > 0) return restore(rest, original, (data as JsonObject)[step]);
+  const isNative = original instanceof Date || typeof original === 'bigint';
+  if (isNative) put(data as JsonObject, String(step), original);
+  return isNative;
 }
 
 function describe(standard: StandardSchemaV1['~standard'], direction: Direction): JsonSchema {

@@ -22,7 +22,7 @@ interface Storage {
 }
 
 /** class-transformer's `TransformationType`, by value, since importing the enum would load the library. */
-export const WAY = { input: 0, output: 1 } as Record<Direction, TransformationType>;
+export const WAY = { input: 0, output: 1 } as unknown as Record<Direction, TransformationType>;
 
 const storageModule = lazyModule<{ defaultMetadataStorage: Storage }>('class-transformer/cjs/storage.js');
 const storage = () => storageModule().defaultMetadataStorage;
