@@ -1,7 +1,6 @@
 import type { JsonObject } from '../api/json.js';
 import { copyData, define } from './data.js';
 import type { Direction } from './faults.js';
-import { once } from './load.js';
 import { type Field, isModel, type Model } from './model.js';
 import { ANY, type Shape } from './shape.js';
 
@@ -45,7 +44,7 @@ export function compileBuild(root: Shape, direction: Direction): Build {
     if (object ?? union) return copyData;
     if (!items) return PRIMITIVE_TYPES.includes(field?.target) ? (field?.target as Build) : undefined;
     const build = forItem(items, field && { ...field, collection: undefined });
-    const buildList = (data: unknown) => (Array.isArray(data) ? data.map((item) => build(item)) : data);
+    const buildList = (data: unknown) => (Array.isArray(data) ? data.map(build) : data);
     return field?.collection ? (data) => new Set(buildList(data) as unknown[]) : buildList;
   }
 
@@ -59,9 +58,7 @@ export function compileBuild(root: Shape, direction: Direction): Build {
     const known = builders.get(model);
     if (known) return known;
     const { type } = model;
-    const stepsOnce = once(() => stepsOf(model));
     const builder: Build = (data) => {
-      const steps = stepsOnce();
       const instance = new type() as JsonObject;
       for (const key in data as JsonObject) {
         const step = steps.get(key);
@@ -73,7 +70,9 @@ export function compileBuild(root: Shape, direction: Direction): Build {
       }
       return instance;
     };
+    // Known before its steps are made, since they may lead back to it.
     builders.set(model, builder);
+    const steps = stepsOf(model);
     return builder;
   }
 

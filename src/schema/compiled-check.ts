@@ -55,13 +55,14 @@ function ruleTest(rule: Rule, targetName: string): Test {
   // A custom validator may be slow or have effects, so it runs once, in the library.
   if (!constraintCls || !meaningOf(rule) || rule.validateIf) return askTheLibrary;
   const validate = builtInTest(rule, new constraintCls());
-  const passes = (item: unknown, value: unknown, object: object) => {
+  const passes = (item: unknown, object: object, value = item) => {
     const verdict = validate(item, { value, constraints, targetName, object, property });
     if (verdict === true) return true;
     // A user's rule may bear a built-in's name and be async.
     if (isPending(verdict)) void optional(Promise.resolve(verdict));
     return false;
   };
-  if (!rule.each) return (value, owner) => passes(value, value, owner);
-  return (value, owner) => Array.isArray(value) && value.every((item) => passes(item, value, owner));
+  return rule.each
+    ? (value, owner) => Array.isArray(value) && value.every((item) => passes(item, owner, value))
+    : passes;
 }

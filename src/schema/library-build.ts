@@ -1,6 +1,6 @@
 // With transformer-metadata.ts, the only file that reads class-transformer's private parts.
 import type { ClassTransformOptions, TargetMap, TransformationType } from 'class-transformer';
-import { messageOf, RpcError } from '../api/errors.js';
+import { ToolError } from '../api/errors.js';
 import type { Class } from '../api/schema-source.js';
 import { copyData } from './data.js';
 import type { Faults, Path } from './faults.js';
@@ -18,7 +18,7 @@ const executorModule = lazyModule<{
   TransformOperationExecutor: new (way: TransformationType, options: ClassTransformOptions) => Executor;
 }>('class-transformer/cjs/TransformOperationExecutor.js');
 
-/** Builds input with class-transformer. A `@Transform` that throws is a fault of its field. */
+/** Builds input with class-transformer. */
 export function libraryBuild(root: Model, models: readonly Model[]): (data: unknown, faults: Faults) => unknown {
   const options = { exposeUnsetFields: false, targetMaps: models.flatMap(datesWithoutType) };
   const fieldsByClass = new Map(models.map(({ type, fields }) => [type, fields]));
@@ -29,12 +29,6 @@ export function libraryBuild(root: Model, models: readonly Model[]): (data: unkn
     const executor = new (executorModule().TransformOperationExecutor)(WAY.input, options);
     const { transform, applyCustomTransformations } = executor;
 
-    const reject = (owner: object, key: string, complaint: string) => {
-      const path = [...(pathTo(owner, data) ?? []), key];
-      if (!faults.covers(path)) faults.reject(path, complaint);
-      if (faults.full) throw faults.toError();
-    };
-
     // Free-form data passes untouched: the library is quadratic in its keys, and trips over one named "constructor".
     executor.transform = (source, value, type, ...others) =>
       type === undefined || type === Object ? value : transform.call(executor, source, value, type, ...others);
@@ -42,18 +36,17 @@ export function libraryBuild(root: Model, models: readonly Model[]): (data: unkn
     executor.applyCustomTransformations = (value, type, property, owner, way) => {
       const field = fieldsByClass.get(type)?.find((candidate) => candidate.property === property);
       if (!field?.transformed) return value;
-      let complaint: string;
+      // A value of the wrong kind was let through only so that the transform could convert it.
+      const misfits = field.shape.lenient && value !== undefined && !admits(field.shape, value);
       try {
         const result = applyCustomTransformations.call(executor, value, type, property, owner, way);
-        // A value of the wrong kind was let through only so that the transform could convert it.
-        if (result !== value || value === undefined || !field.shape.lenient || admits(field.shape, value))
-          return result;
-        complaint = expectation(field.shape);
+        if (!misfits || result !== value) return result;
       } catch (error) {
-        if (error instanceof RpcError) throw error;
-        complaint = `could not be read: ${messageOf(error)}`;
+        if (!misfits || error instanceof ToolError) throw error;
       }
-      reject(owner, field.key, complaint);
+      const path = [...(pathTo(owner, data) ?? []), field.key];
+      faults.reject(path, expectation(field.shape));
+      if (faults.full) throw faults.toError();
       return undefined;
     };
     return executor.transform(undefined, data, root.type);

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
-import { admits, ANY, FREE_FORM, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
+import { admits, ANY, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
 
 /** Keywords through which an object may depend on keys that its `properties` do not name. */
 const OPENING_KEYWORDS = [
@@ -92,11 +92,8 @@ class SchemaReader {
   }
 
   #addObjects(shape: Shape, forms: JsonObject[]): void {
-    const [form, ...others] = forms;
-    if (!form) return;
-    if (others.length === 0) shape.object = this.#object(form);
-    else shape.union = this.#union(forms);
-    if (!shape.union) shape.object ??= FREE_FORM;
+    if (forms.length > 1) shape.union = this.#union(forms);
+    if (forms.length > 0 && !shape.union) shape.object = forms.map((form) => this.#object(form)).reduce(either);
   }
 
   #union(forms: JsonObject[]): Union | undefined {
@@ -129,6 +126,19 @@ class SchemaReader {
     if (additionalProperties !== undefined) return this.shape(additionalProperties);
     return hasProperties ? undefined : ANY;
   }
+}
+
+/** A shape for objects that may fit either of two, where no tag tells which. */
+function either(a: ObjectShape, b: ObjectShape): ObjectShape {
+  const slots = new Map<string, Slot>();
+  for (const [key, slot] of [...a.slots, ...b.slots]) {
+    const [first, second] = [a.slots.get(key), b.slots.get(key)];
+    const shapes = [first?.shape ?? a.rest, second?.shape ?? b.rest];
+    const shape = shapes.every((other) => other === undefined || other === slot.shape) ? slot.shape : ANY;
+    const fallback = first?.fallback === second?.fallback ? slot.fallback : undefined;
+    slots.set(key, { ...slot, shape, fallback, required: Boolean(first?.required && second?.required) });
+  }
+  return { slots, rest: (a.rest ?? b.rest) && ANY };
 }
 
 /** A form for values that must fit two forms. It may admit more than they do, but never less. */
