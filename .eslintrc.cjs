@@ -22,7 +22,13 @@ module.exports = {
       extends: ['plugin:@typescript-eslint/strict-type-checked'],
       parserOptions: { projectService: true, tsconfigRootDir: __dirname },
       rules: {
-        '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+        // `return refuse(…)` is how the source leaves early.
+        '@typescript-eslint/no-confusing-void-expression': 'off',
+        // MCP 2026 deprecates logs, roots and sampling, but they stay in the protocol and so in our API.
+        '@typescript-eslint/no-deprecated': [
+          'error',
+          { allow: ['CreateMessageRequestParams', 'LoggingLevel', 'Root', 'roots', 'sampling', 'logging'] },
+        ],
         '@typescript-eslint/no-empty-object-type': ['error', { allowInterfaces: 'with-single-extends' }],
         '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
         '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],

@@ -67,7 +67,7 @@ export function cancelled(): RpcError {
 
 /** The message of whatever was thrown, never its stack. */
 export function messageOf(thrown: unknown): string {
-  const message = typeof thrown === 'object' ? (thrown as { message?: unknown } | null)?.message : String(thrown);
+  const message = typeof thrown === 'string' ? thrown : (thrown as { message?: unknown } | null | undefined)?.message;
   return typeof message === 'string' && message !== '' ? message : 'Unknown error';
 }
 

@@ -1,0 +1,51 @@
+import { ErrorCode, Refusal } from './errors.js';
+
+const MIB = 1024 * 1024;
+
+/** The bounds on what a peer can make a process hold. Each is met with a quick error that names it. */
+export interface Limits {
+  /** The size of one message. By default 32 MiB on stdio, and 4 MiB on HTTP and WebSocket. */
+  messageBytes?: number;
+  /** What may wait for a slow reader or handler, and all unfinished HTTP bodies together. */
+  queuedBytes: number;
+  /** How deeply input may nest. */
+  inputDepth: number;
+  /** Open requests on one connection. */
+  requestsInFlight: number;
+  sessions: number;
+  /** Resources that one session or one listen request may subscribe to. */
+  subscriptions: number;
+  /** How long an HTTP session may go unused. */
+  sessionIdleMs: number;
+  /** How long open requests get to end, at shutdown. */
+  shutdownMs: number;
+  /** How long the state of an unanswered question stays valid. */
+  questionMs: number;
+  /** Items on one page of a list. */
+  pageSize: number;
+}
+
+/** The limits that hold unless the user sets others. */
+export const DEFAULT_LIMITS: Limits = {
+  queuedBytes: 64 * MIB,
+  inputDepth: 64,
+  requestsInFlight: 1024,
+  sessions: 10_000,
+  subscriptions: 1024,
+  sessionIdleMs: 30 * 60_000,
+  shutdownMs: 5000,
+  questionMs: 10 * 60_000,
+  pageSize: 1000,
+};
+
+/** The largest message on stdio and other local streams. */
+export const localMessageBytes = (limits: Limits): number => limits.messageBytes ?? 32 * MIB;
+
+/** The largest message from the network. It is smaller because JSON can take over 20 times its size in heap. */
+export const networkMessageBytes = (limits: Limits): number => limits.messageBytes ?? 4 * MIB;
+
+/** The error for something past a limit. */
+export function overLimit(limit: keyof Limits, value: number, what: string): Refusal {
+  const status = limit === 'messageBytes' ? 413 : 503;
+  return new Refusal(status, ErrorCode.invalidRequest, `${what}: limits.${limit} is ${value}`, { limit, value });
+}

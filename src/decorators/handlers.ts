@@ -1,0 +1,62 @@
+import type { Awaitable } from '../api/awaitable.js';
+import type { AcpContext, Context, Guard, Interceptor } from '../api/context.js';
+import type {
+  DefaultProtocol,
+  Next,
+  NotificationName,
+  NotificationParams,
+  Params,
+  Protocol,
+  ProtocolsOf,
+  RequestName,
+  Result,
+} from '../api/methods.js';
+import type { Class } from '../api/schema-source.js';
+import type { Marks } from './items.js';
+import { type HandlerOptions, memberOf, recordOf, type Wrappers, withRole } from './metadata.js';
+
+type ContextOf<P extends Protocol> = P extends 'mcp' ? Context : AcpContext;
+
+type RequestHandler<M extends RequestName | '*', P extends Protocol> = (
+  params: Params<M, P>,
+  ctx: ContextOf<P>,
+  next: Next<M, P>,
+) => Awaitable<Result<M, P>>;
+
+type NotificationHandler<M, P extends Protocol> = (
+  params: NotificationParams<M, P>,
+  ctx: ContextOf<P>,
+  // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- a method without `return` is the common case
+) => Awaitable<NotificationParams<M, P> | null | undefined | void>;
+
+/** Puts a method in a request's chain. It returns a result, throws, or returns `next()`. */
+export function OnRequest<M extends RequestName | '*', P extends ProtocolsOf<M> = DefaultProtocol<M>>(
+  method: M,
+  options: HandlerOptions<P> = {},
+): Marks<RequestHandler<M, NoInfer<P>>> {
+  return withRole({ kind: 'request', method, options });
+}
+
+/** Puts a method in a notification's chain. It returns nothing to pass it on, new params, or `null` to drop it. */
+export function OnNotification<M extends NotificationName | '*', P extends ProtocolsOf<M> = DefaultProtocol<M>>(
+  method: M,
+  options: HandlerOptions<P> = {},
+): Marks<NotificationHandler<M, NoInfer<P>>> {
+  return withRole({ kind: 'notification', method, options });
+}
+
+function wrap(add: (wrappers: Wrappers) => void): ClassDecorator & MethodDecorator {
+  return (target: object, key?: string | symbol, descriptor?: PropertyDescriptor) => {
+    add(key === undefined ? recordOf(target) : memberOf(target, key, descriptor));
+  };
+}
+
+/** Guards a method, or every method of a class. What a guard refuses is neither listed nor callable. */
+export function UseGuards(...guards: Class<Guard>[]): ClassDecorator & MethodDecorator {
+  return wrap((wrappers) => wrappers.guards.unshift(...guards));
+}
+
+/** Wraps a tool, resource or prompt method, or all those of a class. The first written is the outermost. */
+export function UseInterceptors(...interceptors: Class<Interceptor>[]): ClassDecorator & MethodDecorator {
+  return wrap((wrappers) => wrappers.interceptors.unshift(...interceptors));
+}

@@ -1,0 +1,125 @@
+import 'reflect-metadata';
+import { BootError } from '../api/boot-error.js';
+import type { Guard, Interceptor } from '../api/context.js';
+import type { Protocol, Side } from '../api/methods.js';
+import type { PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
+import type { Class, SchemaSource } from '../api/schema-source.js';
+
+/** The options of `@OnRequest` and `@OnNotification`. */
+export interface HandlerOptions<P extends Protocol = Protocol> {
+  /** Needed where both MCP and ACP define the method, or neither does. */
+  protocol?: P;
+  /** Who sends the method, where either side may. */
+  from?: Side;
+  /** Checks the params, as a tool's input is checked. */
+  input?: SchemaSource;
+}
+
+/** What one decorator says of a method. */
+export type Role =
+  | { kind: 'tool'; options: ToolOptions }
+  | { kind: 'resource'; uri: string; options: ResourceOptions }
+  | { kind: 'prompt'; options: PromptOptions }
+  | { kind: 'list'; template: string }
+  | { kind: 'complete'; of: string; argument: string }
+  | { kind: 'request' | 'notification'; method: string; options: HandlerOptions }
+  | { kind: 'start' | 'stop' };
+
+/** What wraps a method, or all the methods of a class. */
+export interface Wrappers {
+  guards: Class<Guard>[];
+  interceptors: Class<Interceptor>[];
+}
+
+/** A decorated method. */
+export interface Member extends Wrappers {
+  key: string | symbol;
+  roles: Role[];
+  /** Undefined where the compiler recorded none. */
+  parameterTypes: unknown[] | undefined;
+}
+
+interface ClassRecord extends Wrappers {
+  members: Map<string | symbol, Member>;
+}
+
+const RECORD = Symbol('ferrule:record');
+
+/** Standard decorators get a context object where legacy ones get a key, and come with no types. */
+export function refuseStandardDecorators(second: unknown): void {
+  if (typeof second !== 'object' || second === null) return;
+  const where = String((second as { name?: unknown }).name);
+  const message =
+    'is compiled with standard (TC39) decorators, which record no types. ' +
+    'Set "experimentalDecorators" and "emitDecoratorMetadata" to true in tsconfig.json, or start it with `ferrule run`.';
+  throw new BootError([{ code: 'STANDARD_DECORATORS', where, message }]);
+}
+
+/** The record of a class, for a decorator to add to. */
+export function recordOf(type: object): ClassRecord {
+  if (!Reflect.hasOwnMetadata(RECORD, type)) {
+    Reflect.defineMetadata(RECORD, { members: new Map(), guards: [], interceptors: [] }, type);
+  }
+  return Reflect.getOwnMetadata(RECORD, type) as ClassRecord;
+}
+
+/** The record of a method, for a decorator to add to. */
+export function memberOf(target: object, key: string | symbol, descriptor: PropertyDescriptor | undefined): Member {
+  refuseStandardDecorators(key);
+  const isStatic = typeof target === 'function';
+  if (isStatic || typeof descriptor?.value !== 'function') {
+    const where = `${(isStatic ? target : target.constructor).name}.${String(key)}`;
+    const message = 'is not an instance method. Write it as one: not static, a getter or an arrow function.';
+    throw new BootError([{ code: 'MISPLACED_DECORATOR', where, message }]);
+  }
+  const { members } = recordOf(target.constructor);
+  const parameterTypes = Reflect.getOwnMetadata('design:paramtypes', target, key) as unknown[] | undefined;
+  const member = members.get(key) ?? { key, roles: [], guards: [], interceptors: [], parameterTypes };
+  members.set(key, member);
+  return member;
+}
+
+/** A decorator that gives a method a role. */
+export function withRole(role: Role) {
+  return (target: object, key: string | symbol, descriptor: PropertyDescriptor): void => {
+    // Decorators run from the bottom up, and the order written is the one that counts.
+    memberOf(target, key, descriptor).roles.unshift(role);
+  };
+}
+
+/** The records of a class and its ancestors, the oldest first. */
+function lineage(type: object | null): ClassRecord[] {
+  if (type === null) return [];
+  const own = Reflect.getOwnMetadata(RECORD, type) as ClassRecord | undefined;
+  return [...lineage(Object.getPrototypeOf(type) as object | null), ...(own ? [own] : [])];
+}
+
+/** The decorated methods of a class, in the order written. An override may change a role, but keeps the guards. */
+export function membersOf(type: object): Member[] {
+  const members = new Map<string | symbol, Member>();
+  for (const member of lineage(type).flatMap((record) => [...record.members.values()])) {
+    const inherited = members.get(member.key);
+    const roles = member.roles.length > 0 ? member.roles : (inherited?.roles ?? []);
+    members.set(member.key, { ...member, roles, ...joinWrappers(inherited ? [inherited, member] : [member]) });
+  }
+  return [...members.values()];
+}
+
+/** The guards and interceptors on a class itself, and on its ancestors. */
+export function wrappersOf(type: object): Wrappers {
+  return joinWrappers(lineage(type));
+}
+
+/** Several sets of wrappers as one, the outermost first. */
+export function joinWrappers(sets: readonly Wrappers[]): Wrappers {
+  return {
+    guards: [...new Set(sets.flatMap((set) => set.guards))],
+    interceptors: [...new Set(sets.flatMap((set) => set.interceptors))],
+  };
+}
+
+/** Whether a class has methods that answer messages. A lone guard counts, so that boot sees it would never run. */
+export function hasRoutes(type: object): boolean {
+  const answers = ({ kind }: Role) => kind !== 'start' && kind !== 'stop';
+  return membersOf(type).some(({ roles }) => roles.length === 0 || roles.some(answers));
+}

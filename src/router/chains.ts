@@ -1,0 +1,127 @@
+import { andThen } from '../api/awaitable.js';
+import { ErrorCode, Refusal, RpcError } from '../api/errors.js';
+import { isObject } from '../api/json.js';
+import type { Protocol, Side } from '../api/methods.js';
+import { needsSession } from '../container/recipe.js';
+import type { Plan } from '../schema/plan.js';
+import { type Call, nextOf, type Step } from './call.js';
+import { passesGuards, type Target } from './target.js';
+import type { Definition, Kind } from './vocabulary.js';
+
+/** An `@OnRequest` or `@OnNotification` method, with its defaults filled in. */
+export interface Handler {
+  readonly kind: Kind;
+  readonly method: string;
+  readonly protocols: readonly Protocol[];
+  readonly from: Side | undefined;
+  readonly target: Target;
+  readonly input: Plan | undefined;
+}
+
+/** The handlers of one method, composed. */
+export interface Chain {
+  readonly handlers: readonly Handler[];
+  /** Ends in `call.finish`, unless a handler answers or drops the message. */
+  readonly run: Step;
+}
+
+/** What comes before a handler's method: its session, its guards and its `input`. */
+function admit(
+  { target, input }: Handler,
+  skip: Step,
+  body: (checked: unknown, params: unknown, call: Call) => unknown,
+): Step {
+  const guardsNeedSession = target.guards.some(needsSession);
+  return (params, call) => {
+    if (target.needsSession && !call.admitsSessionHandlers()) return skip(params, call);
+    // A guard is never skipped: without the session that it needs, it refuses.
+    const allowed = (!guardsNeedSession || call.admitsSessionHandlers()) && passesGuards(target.guards, call);
+    return andThen(allowed, (passed) => {
+      if (!passed) throw new Refusal(200, ErrorCode.invalidRequest, `${call.method} is not allowed`);
+      return andThen(input ? input.run(params, call) : params, (checked) => body(checked, params, call));
+    });
+  };
+}
+
+function requestLink(rest: Step, handler: Handler): Step {
+  const { target } = handler;
+  return admit(handler, rest, (checked, params, call) =>
+    andThen(target.invoke(checked, call, nextOf(rest, params, call, target.where)), (result) => {
+      if (result !== undefined) return result;
+      throw new Error(`${target.where} returned nothing for ${call.method}. Return a result, or \`return next()\`.`);
+    }),
+  );
+}
+
+function notificationLink(rest: Step, handler: Handler): Step {
+  return admit(handler, rest, (checked, params, call) =>
+    andThen(handler.target.invoke(checked, call), (result) =>
+      result === null ? undefined : rest(isObject(result) ? result : params, call),
+    ),
+  );
+}
+
+function compose(kind: Kind, handlers: readonly Handler[], definition?: Definition): Chain | undefined {
+  if (handlers.length === 0) return undefined;
+  const link = kind === 'request' ? requestLink : notificationLink;
+  const first = handlers.reduceRight<Step>(link, (params, call) => call.finish(params));
+  const run: Step = (params, call) => {
+    const given = params ?? {};
+    const fault = definition?.check(given);
+    if (fault) throw new RpcError(ErrorCode.invalidParams, `Invalid params for ${call.method}: ${fault}`);
+    return first(given, call);
+  };
+  return { handlers, run };
+}
+
+/** A message of the wrong kind would slip past the handlers of the right one. */
+function refusal(method: string, rightKind: Kind): Chain {
+  const run = () => {
+    const id = rightKind === 'request' ? 'needs an id' : 'takes no id';
+    throw new RpcError(ErrorCode.invalidRequest, `${method} is a ${rightKind}, and ${id}`);
+  };
+  return { handlers: [], run };
+}
+
+/** All the chains for what one side sends in one protocol. */
+export class Chains {
+  readonly #named: Record<Kind, Map<string, Chain>> = { request: new Map(), notification: new Map() };
+  readonly #others: Record<Kind, Chain | undefined>;
+
+  constructor(
+    readonly handlers: readonly Handler[],
+    definitions: readonly Definition[],
+    from: Side,
+  ) {
+    const matching = (kind: Kind, method: string) =>
+      handlers.filter((handler) => handler.kind === kind && (handler.method === method || handler.method === '*'));
+    this.#others = {
+      request: compose('request', matching('request', '*')),
+      notification: compose('notification', matching('notification', '*')),
+    };
+
+    for (const method of new Set([...handlers, ...definitions].map((named) => named.method))) {
+      const defined = definitions.filter((definition) => definition.method === method && definition.from === from);
+      const sources = defined.length > 0 ? defined : handlers.filter((handler) => handler.method === method);
+      const kinds = new Set(sources.map(({ kind }) => kind));
+      for (const kind of kinds) {
+        const definition = defined.find((candidate) => candidate.kind === kind);
+        const chain = compose(kind, matching(kind, method), definition);
+        if (!chain) continue;
+        this.#named[kind].set(method, chain);
+        const otherKind = kind === 'request' ? 'notification' : 'request';
+        if (!kinds.has(otherKind)) this.#named[otherKind].set(method, refusal(method, kind));
+      }
+    }
+  }
+
+  /** The chain for a message, or `undefined` where no handler wants it. */
+  find(kind: Kind, method: string): Chain | undefined {
+    return this.#named[kind].get(method) ?? this.#others[kind];
+  }
+
+  /** Whether a handler names this request. */
+  handles(method: string): boolean {
+    return this.handlers.some((handler) => handler.kind === 'request' && handler.method === method);
+  }
+}

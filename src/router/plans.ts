@@ -1,0 +1,56 @@
+import { Problems } from '../api/boot-error.js';
+import { NoInput, type OutputSource, type SchemaSource } from '../api/schema-source.js';
+import type { Settings } from '../api/settings.js';
+import type { ServiceGraph } from '../container/graph.js';
+import { compileInput, compileOutput, isDescribable } from '../schema/index.js';
+import type { Plan, PlanOptions } from '../schema/plan.js';
+import type { Target } from './target.js';
+
+/** Compiles an app's schemas under its settings, and registers the validators that they need. */
+export class Plans {
+  readonly #forms = new WeakMap<SchemaSource, Plan>();
+
+  constructor(
+    private readonly graph: ServiceGraph,
+    private readonly settings: Settings,
+  ) {}
+
+  input(source: SchemaSource, where: string, problems: Problems): Plan {
+    return this.#registered(compileInput(source, this.#options(where, problems)), problems);
+  }
+
+  output(source: OutputSource, where: string, problems: Problems): Plan {
+    return this.#registered(compileOutput(source, this.#options(where, problems)), problems);
+  }
+
+  /** The plan for a method's input: the `input` option, or else its first parameter's class. */
+  inputOf(target: Target, given: SchemaSource | undefined, problems: Problems): Plan | undefined {
+    if (given) return this.input(given, target.where, problems);
+    const [reflected] = target.parameterTypes;
+    if (target.parameterTypes.length === 0 || reflected === NoInput) return undefined;
+    if (isDescribable(reflected)) return this.input(reflected, target.where, problems);
+    const message =
+      'has a first parameter that is not a class, so its input cannot be described. Type it with a class that is ' +
+      'imported without `type`, or give the `input` option. If it is the context, put `_: NoInput` before it.';
+    problems.add('UNKNOWN_INPUT', target.where, message);
+    return undefined;
+  }
+
+  /** The plan for a form, which boot cannot see. Throws a `BootError` if it has mistakes. */
+  form(source: SchemaSource, where: string): Plan {
+    const problems = new Problems();
+    const plan = this.#forms.get(source) ?? this.input(source, where, problems);
+    problems.check();
+    this.#forms.set(source, plan);
+    return plan;
+  }
+
+  #options(where: string, problems: Problems): PlanOptions {
+    return { where, problems, strict: this.settings.strictInput, maxDepth: this.settings.limits.inputDepth };
+  }
+
+  #registered(plan: Plan, problems: Problems): Plan {
+    for (const validator of plan.validators) this.graph.include(validator, problems);
+    return plan;
+  }
+}
