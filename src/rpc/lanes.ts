@@ -1,0 +1,56 @@
+/** One message's turn. The next starts when `release` is called; calling it again is harmless. */
+export type Turn = (release: () => void) => void;
+
+interface Waiting {
+  turn: Turn;
+  bytes: number;
+  next?: Waiting;
+}
+
+interface Lane {
+  first?: Waiting;
+  last?: Waiting;
+}
+
+/** Queues by key. Each runs one turn at a time, in order, and exists only while it is busy. */
+export class Lanes {
+  /** The size of all that is waiting. */
+  bytes = 0;
+  readonly #busy = new Map<string, Lane>();
+
+  /** Whether a turn in this lane would start at once. */
+  isFree(key: string): boolean {
+    return this.#busy.size === 0 || !this.#busy.has(key);
+  }
+
+  run(key: string, turn: Turn, bytes = 0): void {
+    const waiting = { turn, bytes };
+    const busy = this.#busy.get(key);
+    const lane = busy ?? {};
+    this.bytes += bytes;
+    if (lane.last) lane.last.next = waiting;
+    else lane.first = waiting;
+    lane.last = waiting;
+    if (busy) return;
+    this.#busy.set(key, lane);
+    this.#advance(key, lane);
+  }
+
+  /** A loop, since a long queue of turns that end at once would overflow the stack. */
+  #advance(key: string, lane: Lane): void {
+    for (let waiting = lane.first; waiting; waiting = lane.first) {
+      lane.first = waiting.next;
+      if (!waiting.next) lane.last = undefined;
+      this.bytes -= waiting.bytes;
+      const state = { starting: true, released: false };
+      waiting.turn(() => {
+        if (state.released) return;
+        state.released = true;
+        if (!state.starting) this.#advance(key, lane);
+      });
+      state.starting = false;
+      if (!state.released) return;
+    }
+    this.#busy.delete(key);
+  }
+}

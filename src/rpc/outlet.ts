@@ -1,0 +1,30 @@
+import type { RpcError } from '../api/errors.js';
+import type { Exchange, Origin } from './port.js';
+
+/** The way out for what belongs to an incoming message: its connection, or its own HTTP response. */
+export interface Outlet {
+  readonly origin?: Origin;
+  /** Sends a request or a notification. Throws an `RpcError` if it cannot. */
+  send(json: string): void;
+  /** Called once for each incoming message: with its reply, or with nothing where it gets none. */
+  reply(json?: string, error?: RpcError): void;
+  pressure(): Promise<void> | undefined;
+  /** Told of a request that stays open, so that it can cancel it when the sender leaves. */
+  watch?(exchange: Exchange): void;
+}
+
+/** An outlet that gathers the replies to a batch into one array. */
+export function batchOutlet(outlet: Outlet, size: number): Outlet {
+  const replies: string[] = [];
+  let open = size;
+  return {
+    origin: outlet.origin,
+    send: (json) => outlet.send(json),
+    pressure: () => outlet.pressure(),
+    watch: (exchange) => outlet.watch?.(exchange),
+    reply(json) {
+      if (json !== undefined) replies.push(json);
+      if (--open === 0) outlet.reply(replies.length > 0 ? `[${replies.join(',')}]` : undefined);
+    },
+  };
+}

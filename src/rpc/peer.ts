@@ -1,0 +1,198 @@
+import { type Deferred, deferred } from '../api/awaitable.js';
+import { cancelled, ErrorCode, messageOf, RpcError } from '../api/errors.js';
+import { isObject, type JsonObject } from '../api/json.js';
+import { type Limits, overLimit } from '../api/limits.js';
+import type { Logger } from '../api/log.js';
+import { type Dialect, isRequestId } from './dialect.js';
+import { batchOutlet, type Outlet } from './outlet.js';
+import { deadEnd, Exchange, type Port, type RequestId } from './port.js';
+import { faultOf, readError, unserialisable, writeCall, writeError, writeResult } from './wire.js';
+
+/** What a peer is bound by, and where it complains. */
+export interface PeerSettings {
+  readonly limits: Limits;
+  readonly logger: Logger;
+}
+
+const invalid = (reason: string) => new RpcError(ErrorCode.invalidRequest, `Invalid request: ${reason}`);
+
+/** One end of a JSON-RPC connection, for either protocol: ids, replies, cancellation and limits. */
+export class Peer implements Port {
+  /** Takes what the other end sends. */
+  handler: Port = deadEnd();
+  #incoming: Map<RequestId, Exchange> | undefined;
+  #outgoing: Map<RequestId, Exchange> | undefined;
+  #lastId = 0;
+  #idle: Deferred<void> | undefined;
+  #ended: RpcError | undefined;
+
+  constructor(
+    /** Where messages go that belong to no incoming one. */
+    private readonly outlet: Outlet,
+    public dialect: Dialect,
+    private readonly settings: PeerSettings,
+  ) {}
+
+  /** Takes one parsed message, or a batch. */
+  receive(message: unknown, outlet = this.outlet): void {
+    if (!Array.isArray(message)) return this.#receiveOne(message, outlet);
+    if (message.length === 0) return this.refuse(invalid('the batch is empty'), outlet);
+    if (!this.dialect.allowsBatch()) return this.refuse(invalid('this protocol version has no batches'), outlet);
+    const { requestsInFlight } = this.settings.limits;
+    if (message.length > requestsInFlight) {
+      return this.refuse(overLimit('requestsInFlight', requestsInFlight, 'The batch is too long'), outlet);
+    }
+    const gathering = batchOutlet(outlet, message.length);
+    for (const item of message) this.#receiveOne(item, gathering);
+  }
+
+  /** Answers a message that could not be taken. */
+  refuse(error: RpcError, outlet = this.outlet, id: RequestId | null = null): void {
+    outlet.reply(writeError(id, error), error);
+  }
+
+  request(method: string, params: unknown, exchange: Exchange, outlet = this.outlet): void {
+    if (this.#ended) return exchange.reject(this.#ended);
+    if (exchange.cancelled) return exchange.reject(cancelled());
+    const id = ++this.#lastId;
+    const outgoing = (this.#outgoing ??= new Map());
+    outgoing.set(id, exchange);
+    exchange.onCancel = () => {
+      this.notify(...this.dialect.writeCancel(id, method), undefined, outlet);
+      if (!this.dialect.answersCancelled && outgoing.delete(id)) exchange.reject(cancelled());
+    };
+    const failure = this.#send(id, method, params, outlet);
+    if (failure && outgoing.delete(id)) exchange.reject(failure);
+  }
+
+  notify(method: string, params: unknown, _origin?: unknown, outlet = this.outlet): void {
+    const failure = this.#send(undefined, method, params, outlet);
+    if (failure) this.settings.logger.error({}, `${method} was not sent: ${failure.message}`);
+  }
+
+  pressure(): Promise<void> | undefined {
+    return this.outlet.pressure();
+  }
+
+  /** How many of the other end's requests are open. */
+  get openRequests(): number {
+    return this.#incoming?.size ?? 0;
+  }
+
+  /** Resolves when each of the other end's requests has been answered. */
+  idle(): Promise<void> {
+    return this.openRequests === 0 ? Promise.resolve() : (this.#idle ??= deferred()).promise;
+  }
+
+  /** No more replies will come: fails our open requests, and any later ones. */
+  end(reason: RpcError): void {
+    this.#ended ??= reason;
+    const open = [...(this.#outgoing?.values() ?? [])];
+    this.#outgoing = undefined;
+    for (const exchange of open) exchange.reject(reason);
+  }
+
+  /** Gives up on the other end's open requests: answers each with `reason`, and cancels its work. */
+  abandon(reason: RpcError): void {
+    for (const exchange of [...(this.#incoming?.values() ?? [])]) {
+      const { onCancel, cancelled: wasCancelled } = exchange;
+      exchange.reject(reason);
+      exchange.cancelled = true;
+      if (!wasCancelled) onCancel?.();
+    }
+  }
+
+  #send(id: RequestId | undefined, method: string, params: unknown, outlet: Outlet): RpcError | undefined {
+    try {
+      outlet.send(writeCall(id, method, params));
+      return undefined;
+    } catch (error) {
+      return error instanceof RpcError ? error : unserialisable(`The params of ${method}`, error);
+    }
+  }
+
+  #receiveOne(message: unknown, outlet: Outlet): void {
+    if (!isObject(message)) return this.refuse(invalid('a message must be an object'), outlet);
+    if (message.method === undefined && ('result' in message || 'error' in message)) {
+      this.#receiveReply(message);
+      return outlet.reply();
+    }
+    const fault = faultOf(message);
+    if (fault) return this.refuse(invalid(fault), outlet, isRequestId(message.id) ? message.id : null);
+    const { id, method, params } = message as { id?: RequestId; method: string; params?: unknown };
+    if (id !== undefined) return this.#receiveRequest(id, method, params, outlet);
+
+    const cancels = this.dialect.readCancel(method, params);
+    if (cancels != null) this.#cancel(cancels);
+    if (cancels === undefined || !this.dialect.answersCancelled) this.handler.notify(method, params, outlet.origin);
+    outlet.reply();
+  }
+
+  #receiveReply({ id, result, error }: JsonObject): void {
+    const exchange = this.#outgoing?.get(id as RequestId);
+    if (exchange) {
+      this.#outgoing?.delete(id as RequestId);
+      exchange.settle(error == null ? undefined : readError(error), result);
+    } else if (error != null && id == null) {
+      this.settings.logger.warn({}, `The other end refused a message: ${messageOf(error)}`);
+    }
+  }
+
+  #receiveRequest(id: RequestId, method: string, params: unknown, outlet: Outlet): void {
+    const { limits, logger } = this.settings;
+    if (this.#incoming?.has(id)) return this.refuse(invalid(`id ${JSON.stringify(id)} is still in use`), outlet, id);
+    if (this.openRequests >= limits.requestsInFlight) {
+      return this.refuse(overLimit('requestsInFlight', limits.requestsInFlight, 'Too many open requests'), outlet, id);
+    }
+
+    const exchange = new Exchange((error, result) => {
+      if (exchange.cancelled && !this.dialect.answersCancelled) outlet.reply();
+      else if (error) this.refuse(error, outlet, id);
+      else {
+        try {
+          outlet.reply(writeResult(id, result));
+        } catch (cause) {
+          const failure = cause instanceof RpcError ? cause : unserialisable(`The result of ${method}`, cause);
+          logger.error({}, failure.message);
+          this.refuse(failure, outlet, id);
+        }
+      }
+      if (this.#incoming?.delete(id) && this.#incoming.size === 0) {
+        this.#idle?.resolve();
+        this.#idle = this.#incoming = undefined;
+      }
+    });
+    exchange.id = id;
+    exchange.origin = outlet.origin;
+    exchange.back = outlet === this.outlet ? this : new RelatedPort(this, outlet);
+    this.handler.request(method, params, exchange);
+    // A request that was answered at once needs no bookkeeping.
+    if (exchange.settled) return;
+    (this.#incoming ??= new Map()).set(id, exchange);
+    outlet.watch?.(exchange);
+  }
+
+  #cancel(id: RequestId): void {
+    this.#incoming?.get(id)?.cancel();
+  }
+}
+
+/** Sends through a peer, but out by the response of one request. */
+class RelatedPort implements Port {
+  constructor(
+    private readonly peer: Peer,
+    private readonly outlet: Outlet,
+  ) {}
+
+  request(method: string, params: unknown, exchange: Exchange): void {
+    this.peer.request(method, params, exchange, this.outlet);
+  }
+
+  notify(method: string, params: unknown): void {
+    this.peer.notify(method, params, undefined, this.outlet);
+  }
+
+  pressure(): Promise<void> | undefined {
+    return this.outlet.pressure();
+  }
+}

@@ -1,0 +1,116 @@
+import type { Auth } from '../api/built-ins.js';
+import type { HttpHeaders } from '../api/context.js';
+import { cancelled, methodNotFound, type RpcError, toRpcError } from '../api/errors.js';
+
+/** A JSON-RPC id. */
+export type RequestId = string | number;
+
+/** What the transport knows of a message's sender. */
+export interface Origin {
+  readonly headers: HttpHeaders;
+  readonly auth?: Auth;
+  /** Whether the headers repeat parts of the message, and must agree with it. */
+  readonly mirrorsBody?: boolean;
+}
+
+/**
+ * Somewhere to send messages: a connection, a handler chain, or a component of a proxy chain.
+ * Sending is synchronous and replies are callbacks, so passing through a port never reorders anything.
+ */
+export interface Port {
+  /** Takes a request, and must see that `exchange` is settled. Never throws. */
+  request(method: string, params: unknown, exchange: Exchange): void;
+  /** Never throws. */
+  notify(method: string, params: unknown, origin?: Origin): void;
+  /** While the reader behind this port lags, a promise that resolves when it has caught up. */
+  pressure(): Promise<void> | undefined;
+}
+
+/** One open request. It is settled once, and can be cancelled until then. */
+export class Exchange {
+  settled = false;
+  cancelled = false;
+  /** Set by whoever holds the request now. */
+  onCancel: (() => void) | undefined;
+  /** The sender's id for it, where it came over a connection. */
+  id: RequestId | undefined;
+  /** The way back to the sender, for messages that belong to this request. */
+  back: Port | undefined;
+  origin: Origin | undefined;
+
+  constructor(private readonly onSettle: (error: RpcError | undefined, result?: unknown) => void) {}
+
+  settle(error: RpcError | undefined, result?: unknown): void {
+    if (this.settled) return;
+    this.settled = true;
+    this.onCancel = undefined;
+    this.onSettle(error, result);
+  }
+
+  resolve(result: unknown): void {
+    this.settle(undefined, result);
+  }
+
+  reject(error: unknown): void {
+    this.settle(toRpcError(error));
+  }
+
+  /** Settles it as `work` ends. */
+  follow(work: PromiseLike<unknown>): void {
+    work.then(
+      (result) => this.resolve(result),
+      (error: unknown) => this.reject(error),
+    );
+  }
+
+  cancel(): void {
+    if (this.settled || this.cancelled) return;
+    this.cancelled = true;
+    this.onCancel?.();
+  }
+
+  /** A request made for this one, which is cancelled with it. */
+  derive(onSettle: (error: RpcError | undefined, result?: unknown) => void): Exchange {
+    const derived = new Exchange(onSettle);
+    derived.cancelled = this.cancelled;
+    this.onCancel = () => derived.cancel();
+    return derived;
+  }
+}
+
+/** Sends a request and awaits its reply. An abort cancels it, and rejects at once. */
+export function send(port: Port, method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) return reject(signal.reason as Error);
+    const abort = () => {
+      reject((signal?.reason ?? cancelled()) as Error);
+      exchange.cancel();
+    };
+    const exchange = new Exchange((error, result) => {
+      signal?.removeEventListener('abort', abort);
+      if (error) reject(error);
+      else resolve(result);
+    });
+    signal?.addEventListener('abort', abort, { once: true });
+    port.request(method, params, exchange);
+  });
+}
+
+/** A port with nobody behind it: requests are refused, and notifications ignored. */
+export function deadEnd(refusal: (method: string) => RpcError = methodNotFound): Port {
+  return {
+    request: (method, _params, exchange) => exchange.reject(refusal(method)),
+    notify: () => undefined,
+    pressure: () => undefined,
+  };
+}
+
+/** A port that passes on to `target` whatever `changes` does not handle. */
+export function through(target: Port, changes: Partial<Port> = {}): Port {
+  return {
+    request: (method, params, exchange) => target.request(method, params, exchange),
+    notify: (method, params, origin) => target.notify(method, params, origin),
+    pressure: () => target.pressure(),
+    ...changes,
+  };
+}

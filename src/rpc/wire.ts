@@ -1,0 +1,62 @@
+import { ErrorCode, messageOf, RpcError } from '../api/errors.js';
+import { isObject, type JsonObject, Serialised, toJson } from '../api/json.js';
+import { isRequestId } from './dialect.js';
+import type { RequestId } from './port.js';
+
+/** An error that a peer sent. It goes on exactly as it came, unknown fields and all. */
+class RemoteError extends RpcError {
+  readonly #sent: JsonObject;
+
+  constructor(sent: JsonObject) {
+    super(typeof sent.code === 'number' ? sent.code : ErrorCode.internalError, messageOf(sent), sent.data);
+    this.#sent = sent;
+  }
+
+  override toJSON(): unknown {
+    return { ...this.#sent, code: this.code, message: this.message };
+  }
+}
+
+/** The `error` of a reply, as something to throw. */
+export function readError(error: unknown): RpcError {
+  return new RemoteError(isObject(error) ? error : { message: String(error) });
+}
+
+/** The error for text that is not JSON. */
+export function parseError(cause: unknown): RpcError {
+  return new RpcError(ErrorCode.parseError, `Parse error: ${messageOf(cause)}`);
+}
+
+/** Says why a request or notification is malformed, if it is. A missing `jsonrpc` harms nobody. */
+export function faultOf({ jsonrpc, id, method, params }: JsonObject): string | undefined {
+  if (jsonrpc !== '2.0' && jsonrpc !== undefined) return 'jsonrpc must be "2.0"';
+  if (typeof method !== 'string') return 'method must be a string';
+  if (id !== undefined && !isRequestId(id)) return 'id must be a string or a number';
+  if (params != null && typeof params !== 'object') return 'params must be an object';
+  return undefined;
+}
+
+/** A request, or without an id a notification. Throws if the params cannot be serialised. */
+export function writeCall(id: RequestId | undefined, method: string, params: unknown): string {
+  return toJson({ jsonrpc: '2.0', id, method, params });
+}
+
+/** A successful reply. Throws if the result cannot be serialised. */
+export function writeResult(id: RequestId, result: unknown): string {
+  const json = result instanceof Serialised ? result.text : (toJson(result) as string | undefined);
+  return `{"jsonrpc":"2.0","id":${typeof id === 'number' ? id : toJson(id)},"result":${json ?? 'null'}}`;
+}
+
+/** An error reply. Data that cannot be serialised is left out, so this never throws. */
+export function writeError(id: RequestId | null, error: RpcError): string {
+  try {
+    return toJson({ jsonrpc: '2.0', id, error });
+  } catch {
+    return toJson({ jsonrpc: '2.0', id, error: { code: error.code, message: error.message } });
+  }
+}
+
+/** The error for a value that JSON cannot hold. */
+export function unserialisable(what: string, cause: unknown): RpcError {
+  return new RpcError(ErrorCode.internalError, `${what} cannot be serialised: ${messageOf(cause)}`);
+}

@@ -1,0 +1,103 @@
+import { type ChildProcessWithoutNullStreams, spawnSync } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { basename } from 'node:path';
+import type CrossSpawn from 'cross-spawn';
+import { parseArgsStringToArgv } from 'string-argv';
+import { deferred, within } from '../api/awaitable.js';
+import type { Limits } from '../api/limits.js';
+import { StreamLink } from './stream-link.js';
+
+/** A program to start. A string is split into words; no command goes through a shell. `env` adds to this process's. */
+export type Command = string | readonly string[] | CommandSpec;
+
+/** A command, spelt out. */
+export interface CommandSpec {
+  command: string;
+  args?: readonly string[];
+  env?: Readonly<Record<string, string | undefined>>;
+  cwd?: string;
+}
+
+const STDERR_TAIL = { characters: 2000, lines: 10 };
+/** How long a child gets to end by itself, and then again after SIGTERM. */
+const GRACE_MS = 500;
+const isWindows = process.platform === 'win32';
+
+/** Any form of command as a `CommandSpec`. */
+export function toSpec(command: Command): CommandSpec {
+  if (typeof command === 'object' && 'command' in command) return command;
+  const [program, ...args] = typeof command === 'string' ? parseArgsStringToArgv(command) : command;
+  if (!program) throw new TypeError('The command is empty. Give the program to start, and its arguments.');
+  return { command: program, args };
+}
+
+/** A short name for a command. Options and their values are left out, since they may hold secrets. */
+export function commandName({ command, args = [] }: CommandSpec): string {
+  const script = args.find((arg, at) => /\.[cm]?[jt]s$|\.py$/.test(arg) || (at === 0 && /^[\w@][\w@/.-]*$/.test(arg)));
+  return [command, ...(script ? [script] : [])].map((word) => basename(word)).join(' ');
+}
+
+const living = new Set<Child>();
+const killAll = () => living.forEach((child) => child.kill('SIGKILL'));
+
+/** A child process that speaks on its stdio. It leads a process group, so that all that it starts ends with it. */
+export class Child {
+  readonly link: StreamLink;
+  /** Resolves when it has ended, to a sentence that says how, with its last lines of stderr. */
+  readonly ended: Promise<string>;
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #exited = deferred<string>();
+  #stderr = '';
+
+  constructor({ command, args = [], env, cwd }: CommandSpec, limits: Limits) {
+    const spawn = createRequire(import.meta.url)('cross-spawn') as typeof CrossSpawn;
+    const options = { cwd, env: { ...process.env, ...env }, detached: !isWindows, windowsHide: true };
+    const child = (this.#process = spawn(command, args, options) as ChildProcessWithoutNullStreams);
+    this.link = new StreamLink(child.stdout, child.stdin, limits);
+    if (living.add(this).size === 1) process.on('exit', killAll);
+
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      process.stderr.write(text);
+      this.#stderr = (this.#stderr + text).slice(-STDERR_TAIL.characters);
+    });
+    child.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+      const missing = `${command} was not found${cwd ? `, or ${cwd} does not exist` : ''}. Install it, or give its full path.`;
+      this.#exited.resolve(`could not start: ${code === 'ENOENT' ? missing : message}`);
+    });
+    child.on('exit', (code, signal) =>
+      this.#exited.resolve(signal ? `was killed by ${signal}` : `exited with code ${code ?? 0}`),
+    );
+    const drained = new Promise((resolve) => child.on('close', resolve));
+
+    this.ended = this.#exited.promise.then(async (how) => {
+      // What it started would hold the pipes open.
+      this.kill('SIGKILL');
+      if (living.delete(this) && living.size === 0) process.off('exit', killAll);
+      await within(GRACE_MS, drained);
+      const tail = this.#stderr.trim().split('\n').slice(-STDERR_TAIL.lines).join('\n');
+      return tail === '' ? how : `${how}. Its last output:\n${tail}`;
+    });
+  }
+
+  /** Closes its stdin, and then insists. */
+  async close(): Promise<void> {
+    this.link.close();
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      if (await within(GRACE_MS, this.#exited.promise)) break;
+      this.kill(signal);
+    }
+    await this.ended;
+  }
+
+  /** Signals its whole process tree. */
+  kill(signal: NodeJS.Signals): void {
+    const { pid } = this.#process;
+    if (pid === undefined || !living.has(this)) return;
+    try {
+      if (isWindows) spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+      else process.kill(-pid, signal);
+    } catch {
+      // The whole group has already gone.
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import { deferred } from '../api/awaitable.js';
+import type { HttpHeaders } from '../api/context.js';
+import { ErrorCode, messageOf, Refusal, type RpcError } from '../api/errors.js';
+import type { Body, BodyBudget, HttpExchange, ResponseHeaders } from './http.js';
+
+const utf8 = new TextEncoder();
+
+const asHeaders = (headers: ResponseHeaders) => headers as Record<string, string>;
+
+/** A fetch `Request`, and the `Response` that it will get. */
+export class FetchExchange implements HttpExchange {
+  readonly method: string;
+  readonly path: string;
+  readonly headers: HttpHeaders;
+  /** A `Request` does not say where it came in. */
+  readonly mayBeLocal = true;
+  onLeave: (() => void) | undefined;
+  readonly #response = deferred<Response>();
+  #stream: ReadableStreamDefaultController<Uint8Array> | undefined;
+  #onRead: (() => void) | undefined;
+  #ended = false;
+
+  constructor(private readonly request: Request) {
+    const url = new URL(request.url);
+    this.method = request.method;
+    this.path = url.pathname;
+    this.headers = { host: url.host, ...Object.fromEntries(request.headers) };
+    request.signal.addEventListener('abort', () => this.#leave(), { once: true });
+  }
+
+  get response(): Promise<Response> {
+    return this.#response.promise;
+  }
+
+  get unreadBytes(): number {
+    return this.#ended ? 0 : Math.max(0, -(this.#stream?.desiredSize ?? 0));
+  }
+
+  read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
+    const body: Body = { pieces: [], bytes: 0 };
+    const readAll = async () => {
+      const tooLong = budget.refusal(Number(this.headers['content-length']));
+      if (tooLong) throw tooLong;
+      for await (const piece of this.request.body ?? []) {
+        const refusal = budget.add(body, piece as Uint8Array);
+        if (refusal) throw refusal;
+      }
+      return budget.take(body);
+    };
+    readAll().then(
+      (text) => done(undefined, text),
+      (error: unknown) => {
+        budget.free(body);
+        const message = `The body could not be read: ${messageOf(error)}`;
+        done(error instanceof Refusal ? error : new Refusal(400, ErrorCode.invalidRequest, message));
+      },
+    );
+  }
+
+  respond(status: number, headers: ResponseHeaders, body?: string): void {
+    this.#ended = true;
+    this.#response.resolve(new Response(body, { status, headers: asHeaders(headers) }));
+  }
+
+  stream(headers: ResponseHeaders): void {
+    const body = new ReadableStream<Uint8Array>(
+      {
+        start: (controller) => void (this.#stream = controller),
+        pull: () => this.#onRead?.(),
+        cancel: () => this.#leave(),
+      },
+      new ByteLengthQueuingStrategy({ highWaterMark: 1 }),
+    );
+    this.#response.resolve(new Response(body, { headers: asHeaders(headers) }));
+  }
+
+  write(text: string, done: () => void): void {
+    this.#onRead = done;
+    if (!this.#ended) this.#stream?.enqueue(utf8.encode(text));
+  }
+
+  end(): void {
+    if (!this.#ended) this.#stream?.close();
+    this.#ended = true;
+  }
+
+  #leave(): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#response.resolve(new Response(null, { status: 499 }));
+    this.onLeave?.();
+  }
+}

@@ -1,0 +1,65 @@
+import type { RpcError } from '../api/errors.js';
+import type { Dialect } from '../rpc/dialect.js';
+import type { Outlet } from '../rpc/outlet.js';
+import { Peer, type PeerSettings } from '../rpc/peer.js';
+import { parseError } from '../rpc/wire.js';
+
+/** Takes what arrives on a link. */
+export interface Receiver {
+  text(message: string): void;
+  /** A message was skipped because it was too long. `start` is how it began. */
+  tooLong(error: RpcError, start: string): void;
+  /** Reading pauses while this gives a promise. */
+  pressure(): Promise<void> | undefined;
+  /** Nothing more will arrive. */
+  end(): void;
+}
+
+/** A connection that carries whole messages as text, in both directions. */
+export interface Link extends Outlet {
+  /** Starts reading. */
+  open(receiver: Receiver): void;
+  /** Resolves when all that was sent has left the process. */
+  flush(): Promise<void>;
+  close(): void;
+}
+
+/** How a peer reads its link. */
+export interface Reading {
+  onEnd(): void;
+  /** Takes text that is no message, instead of the error reply. A child's stray output deserves none. */
+  onNoise?(text: string): void;
+}
+
+/** The id at the start of a message that was too long to parse, and whether the message is a reply. */
+const LEADING_ID =
+  /^\s*\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*"id"\s*:\s*(-?\d+|"[\w .:/-]*")\s*,\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?("result"|"error")?/;
+
+/** A peer on a link. Reading pauses only while its handler's own reader lags. */
+export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, reading: Reading): Peer {
+  const peer = new Peer(link, dialect, settings);
+  link.open({
+    text(text) {
+      let message: unknown;
+      try {
+        message = JSON.parse(text);
+      } catch (cause) {
+        return reading.onNoise ? reading.onNoise(text) : peer.refuse(parseError(cause));
+      }
+      const { jsonrpc, method, id } = (message ?? {}) as Record<string, unknown>;
+      if (reading.onNoise && jsonrpc === undefined && (method ?? id) === undefined) reading.onNoise(text);
+      else peer.receive(message);
+    },
+    tooLong(error, start) {
+      // Whoever waits for this message should hear why it will not come.
+      const [, idText, isReply] = LEADING_ID.exec(start) ?? [];
+      const id = idText === undefined ? null : (JSON.parse(idText.replace(/^(-?)0+(?=\d)/, '$1')) as string | number);
+      if (isReply) peer.receive({ id, error: error.toJSON() });
+      else peer.refuse(error, link, id);
+      settings.logger.warn({}, error.message);
+    },
+    pressure: () => peer.handler.pressure(),
+    end: () => reading.onEnd(),
+  });
+  return peer;
+}

@@ -1,0 +1,99 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { HttpHeaders } from '../api/context.js';
+import type { RpcError } from '../api/errors.js';
+import {
+  type Body,
+  type BodyBudget,
+  type HttpExchange,
+  type HttpHead,
+  isLoopback,
+  type ResponseHeaders,
+} from './http.js';
+
+/** The head of a `node:http` request. */
+export class NodeHead implements HttpHead {
+  readonly method: string;
+  readonly headers: HttpHeaders;
+
+  constructor(protected readonly request: IncomingMessage & { body?: unknown }) {
+    this.method = request.method ?? 'GET';
+    this.headers = request.headers;
+  }
+
+  get path(): string {
+    const { url = '/' } = this.request;
+    const query = url.indexOf('?');
+    return query < 0 ? url : url.slice(0, query);
+  }
+
+  get mayBeLocal(): boolean {
+    return isLoopback(this.request.socket.localAddress ?? 'localhost');
+  }
+}
+
+/** A request and response of `node:http`, or of a framework that is built on it. */
+export class NodeExchange extends NodeHead implements HttpExchange {
+  #onLeave: (() => void) | undefined;
+
+  constructor(
+    request: IncomingMessage,
+    private readonly response: ServerResponse,
+  ) {
+    super(request);
+  }
+
+  get onLeave(): (() => void) | undefined {
+    return this.#onLeave;
+  }
+
+  /** Most responses end at once, and need no listener. */
+  set onLeave(listener: (() => void) | undefined) {
+    const { response } = this;
+    const isFirst = !this.#onLeave;
+    this.#onLeave = listener;
+    if (response.destroyed) queueMicrotask(() => this.#onLeave?.());
+    else if (isFirst) response.on('close', () => response.writableEnded || this.#onLeave?.());
+  }
+
+  get unreadBytes(): number {
+    return this.response.destroyed ? 0 : this.response.writableLength;
+  }
+
+  read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
+    const { request } = this;
+    const tooLong = budget.refusal(Number(request.headers['content-length']));
+    if (tooLong) return done(tooLong);
+    // A body parser that ran before us has taken the stream.
+    if (request.readableEnded)
+      return done(undefined, Buffer.isBuffer(request.body) ? String(request.body) : (request.body ?? ''));
+
+    const body: Body = { pieces: [], bytes: 0 };
+    const onEnd = () => done(undefined, budget.take(body));
+    const onData = (piece: Buffer) => {
+      const refusal = budget.add(body, piece);
+      if (!refusal) return;
+      budget.free(body);
+      request.off('data', onData).off('end', onEnd);
+      done(refusal);
+    };
+    request.on('data', onData).on('end', onEnd);
+    request.on('error', () => budget.free(body));
+  }
+
+  respond(status: number, headers: ResponseHeaders, body = ''): void {
+    if (status !== 204) headers['content-length'] = Buffer.byteLength(body);
+    this.response.writeHead(status, headers).end(body);
+  }
+
+  stream(headers: ResponseHeaders): void {
+    this.response.writeHead(200, headers);
+  }
+
+  write(text: string, done: () => void): void {
+    this.response.write(text, done);
+  }
+
+  end(): void {
+    this.response.end();
+  }
+}
