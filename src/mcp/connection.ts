@@ -1,0 +1,187 @@
+import { randomUUID } from 'node:crypto';
+import { andThen, attempt, type Awaitable, isPending } from '../api/awaitable.js';
+import { Session } from '../api/built-ins.js';
+import type { AcpContext } from '../api/context.js';
+import { cancelled, ErrorCode, InvalidInput, messageOf, methodNotFound, Refusal } from '../api/errors.js';
+import { isObject, type JsonObject, valueAt } from '../api/json.js';
+import { disclose } from '../api/settings.js';
+import type { Scope } from '../container/scope.js';
+import { cancelledId, type Dialect } from '../rpc/dialect.js';
+import type { Exchange, Origin, Port } from '../rpc/port.js';
+import { initialize } from './built-in-methods.js';
+import { McpCall } from './call.js';
+import {
+  BATCH_VERSION,
+  type ClientProfile,
+  eraHas,
+  LEGACY_VERSIONS,
+  legacyProfile,
+  META,
+  modernProfile,
+  toLegacy,
+  toModern,
+} from './eras.js';
+import { CHANGES, type Listener } from './hub.js';
+import type { McpServer } from './server.js';
+
+/** The server's end of one client's connection, whatever answers behind it. */
+export interface Connection extends Port {
+  /** The version that `initialize` settled on, if the client sent it. */
+  readonly version: string | undefined;
+  close(): Promise<void>;
+}
+
+/** The ACP session that an MCP connection lives in, and whose services it shares. */
+export interface Host {
+  readonly id: string;
+  readonly scope: Scope;
+  context(call: McpCall, owner: string): AcpContext;
+}
+
+/** MCP's rules for cancellation and batches. */
+export function mcpDialect(version: () => string | undefined): Dialect {
+  return {
+    readCancel: (method, params) => (method === 'notifications/cancelled' ? cancelledId(params) : undefined),
+    writeCancel: (requestId) => ['notifications/cancelled', { requestId }],
+    answersCancelled: false,
+    allowsBatch: () => version() === BATCH_VERSION,
+  };
+}
+
+/** What `initialize` opens. */
+export interface McpSession {
+  readonly profile: ClientProfile;
+  readonly scope: Scope;
+  subscriptions?: Set<string>;
+}
+
+/** One client's connection to an app. Each request shows its own era, so one connection may carry both. */
+export class McpConnection implements Connection, Listener {
+  session: McpSession | undefined;
+
+  constructor(
+    readonly server: McpServer,
+    /** The way to the client, for what belongs to no request. */
+    readonly client: Port,
+    /** The id that a session will have, where the transport has already chosen it. */
+    private readonly sessionId?: string,
+    readonly host?: Host,
+  ) {}
+
+  get version(): string | undefined {
+    return this.session?.profile.version;
+  }
+
+  request(method: string, params: unknown, exchange: Exchange): void {
+    const { server } = this;
+    let call: McpCall;
+    let outcome: Awaitable<unknown>;
+    try {
+      if (server.isClosing) throw new Refusal(503, ErrorCode.internalError, 'The server is shutting down');
+      call = this.#begin(method, params ?? {}, exchange.origin, exchange);
+      outcome = method === 'initialize' ? this.#initialize(call) : this.#answer(call);
+    } catch (thrown) {
+      return exchange.reject(disclose(thrown, method, server.settings));
+    }
+    if (!isPending(outcome)) return exchange.resolve(outcome);
+
+    exchange.onCancel = () => {
+      exchange.reject(cancelled());
+      call.abort(cancelled());
+    };
+    server.track(
+      call,
+      outcome,
+      (thrown) => exchange.settled || exchange.reject(disclose(thrown, method, server.settings)),
+    );
+  }
+
+  notify(method: string, params: unknown, origin?: Origin): void {
+    const chain = this.server.chains.find('notification', method);
+    if (!chain) return;
+    void attempt(
+      () => this.#begin(method, params ?? {}, origin).run(chain.run, params),
+      (err) => this.server.settings.logger.error({ err }, `${method} was dropped: ${messageOf(err)}`),
+    );
+  }
+
+  pressure(): Promise<void> | undefined {
+    return this.client.pressure();
+  }
+
+  hear(method: string, params: object | undefined): void {
+    const isWanted = method !== CHANGES.resource || this.session?.subscriptions?.has(valueAt(params, 'uri') as string);
+    if (isWanted) this.client.notify(method, params);
+  }
+
+  /** Opens a session for a client that `profile` describes. Its services start when first used. */
+  open(profile: ClientProfile): McpSession {
+    void this.close();
+    const scope =
+      this.host?.scope ?? this.server.scope().forSession(new Session({ id: this.sessionId ?? randomUUID() }));
+    this.server.hub.listeners.add(this);
+    return (this.session = { profile, scope });
+  }
+
+  /** Ends the session, and stops its services. */
+  async close(): Promise<void> {
+    const { session } = this;
+    this.session = undefined;
+    this.server.hub.listeners.delete(this);
+    if (!this.host) await session?.scope.stop();
+  }
+
+  #begin(method: string, params: unknown, origin: Origin | undefined, exchange?: Exchange): McpCall {
+    if (!isObject(params)) throw new InvalidInput('params must be an object');
+    const meta = isObject(params._meta) ? params._meta : {};
+    const claimed = meta[META.version];
+    // Some clients of a session repeat its version there.
+    const claimsModern = claimed !== undefined && !(this.session && LEGACY_VERSIONS.includes(claimed as string));
+    const isModern = exchange
+      ? claimsModern || (!this.session && !eraHas(method, false))
+      : claimsModern && isObject(meta[META.capabilities]);
+    const modern = isModern ? modernProfile(meta) : undefined;
+    if (exchange && !eraHas(method, isModern)) throw methodNotFound(method);
+
+    const session = isModern
+      ? undefined
+      : exchange && method === 'initialize'
+        ? this.open(legacyProfile(params))
+        : this.session;
+    // A client that skips `initialize` is served all the same, as one with no capabilities.
+    const profile =
+      modern ?? session?.profile ?? legacyProfile({ protocolVersion: origin?.headers['mcp-protocol-version'] });
+    const scope = this.host?.scope ?? session?.scope ?? this.server.scope();
+    return new McpCall(this, method, params, profile, scope, origin, exchange);
+  }
+
+  #answer(call: McpCall): Awaitable<unknown> {
+    const { server } = this;
+    const { method, client } = call;
+    const chain = server.chains.find('request', method);
+    const listing = chain ? undefined : server.listings.get(call);
+    if (listing) return listing;
+    const { revision } = server.registry;
+    return andThen(call.answer(chain?.run), (result) => {
+      if (!isObject(result)) throw new Error(`The result of ${method} must be an object`);
+      const finished = client.isModern
+        ? toModern(method, result, server.resultMeta)
+        : toLegacy(method, result, client.version);
+      return call.isSameForAll && !chain ? server.listings.keep(call, finished, revision) : finished;
+    });
+  }
+
+  async #initialize(call: McpCall): Promise<JsonObject> {
+    const { session } = this;
+    try {
+      // The session is usable at once, but the reply waits for its services.
+      const result = await andThen(session?.scope.start(), () => this.#answer(call));
+      const whole = { ...initialize({}, call), ...(result as JsonObject) };
+      call.client.version = String(whole.protocolVersion);
+      return whole;
+    } catch (error) {
+      if (this.session === session) await this.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,238 @@
+import { STATUS_CODES } from 'node:http';
+import { andThen, attempt, type Awaitable } from '../api/awaitable.js';
+import { ErrorCode, Refusal, RpcError, toRpcError } from '../api/errors.js';
+import { isObject, type JsonObject, valueAt } from '../api/json.js';
+import { overLimit } from '../api/limits.js';
+import { isRequestId } from '../rpc/dialect.js';
+import { Peer, type PeerSettings } from '../rpc/peer.js';
+import { deadEnd, type Origin, type RequestId } from '../rpc/port.js';
+import { parseError, writeError } from '../rpc/wire.js';
+import { HttpOutlet, type ReplyRules } from '../transport/http-outlet.js';
+import { BodyBudget, header, type HttpExchange, type HttpHead, type ResponseHeaders } from '../transport/http.js';
+import type { Link } from '../transport/link.js';
+import { NodeHead } from '../transport/node-http.js';
+import type { Upgrade } from '../transport/web-socket.js';
+import { mcpDialect } from './connection.js';
+import { badEnvelope, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from './eras.js';
+import { type GateOptions, HttpGate } from './http-gate.js';
+import { type Connect, HttpSessions } from './http-sessions.js';
+import { serveLink } from './link.js';
+import { checkStandardHeaders, headerMismatch } from './mirrored-headers.js';
+
+const METHODS = 'GET, POST, DELETE, OPTIONS';
+const NOBODY = deadEnd();
+const SESSIONLESS = mcpDialect(() => undefined);
+
+function statusOf(error: RpcError): number {
+  if (error instanceof Refusal) return error.status;
+  return error.code === ErrorCode.parseError || error.code === ErrorCode.invalidRequest ? 400 : 200;
+}
+
+const MODERN_STATUS = new Map<number, number>([
+  [ErrorCode.methodNotFound, 404],
+  [ErrorCode.headerMismatch, 400],
+  [ErrorCode.missingCapability, 400],
+  [ErrorCode.unsupportedVersion, 400],
+]);
+
+const IN_SESSION: ReplyRules = { statusOf, leavingCancels: false };
+const ALONE: ReplyRules = { statusOf, leavingCancels: true };
+const MODERN: ReplyRules = {
+  statusOf: (error) => MODERN_STATUS.get(error.code) ?? statusOf(error),
+  leavingCancels: true,
+};
+
+const refusal = (status: number, message: string) => new Refusal(status, ErrorCode.invalidRequest, message);
+
+/** What stands behind an endpoint. */
+export interface EndpointOptions extends GateOptions {
+  connect: Connect;
+  settings: PeerSettings;
+  /** Resolves when the app has started. */
+  ready?: () => Awaitable<unknown>;
+}
+
+/** MCP's Streamable HTTP transport in both eras, and the upgrades that share its port. */
+export class HttpEndpoint {
+  readonly sessions: HttpSessions;
+  readonly #gate: HttpGate;
+  readonly #budget: BodyBudget;
+  readonly #links = new Set<() => Promise<void>>();
+
+  constructor(private readonly options: EndpointOptions) {
+    this.sessions = new HttpSessions(options.connect, options.settings);
+    this.#gate = new HttpGate(options);
+    this.#budget = new BodyBudget(options.settings.limits);
+  }
+
+  /** Answers one request. With a `path`, any other is not found. */
+  handle(http: HttpExchange, path?: string): void {
+    const headers: ResponseHeaders = {};
+    void attempt(
+      () => {
+        this.#check(http, headers, path);
+        if (http.method === 'OPTIONS') return preflight(http, headers);
+        return andThen(this.#admit(http), (origin) => this.#route(http, origin, headers));
+      },
+      (thrown) => this.#refuse(http, headers, thrown),
+    );
+  }
+
+  /** Serves a connection that changes protocol, under the same checks. `accept` completes its handshake. */
+  async upgrade(
+    upgrade: Upgrade,
+    path: string | undefined,
+    accept: (origin: Origin, onLink: (link: Link) => void) => Awaitable<void>,
+  ): Promise<void> {
+    const { connect, settings } = this.options;
+    const head = new NodeHead(upgrade.request);
+    upgrade.socket.on('error', () => upgrade.socket.destroy());
+    try {
+      this.#check(head, {}, path);
+      const origin = await this.#admit(head);
+      const { sessions } = settings.limits;
+      if (this.#links.size >= sessions) throw overLimit('sessions', sessions, 'Too many connections');
+      await accept(origin, (link) => {
+        const close = serveLink(
+          link,
+          (client) => connect(client, origin),
+          settings,
+          () => this.#links.delete(close),
+        );
+        this.#links.add(close);
+      });
+    } catch (thrown) {
+      const headers: ResponseHeaders = { connection: 'close' };
+      const { status, body } = this.#refusal(head, headers, thrown, null);
+      const lines = Object.entries({ ...headers, 'content-length': Buffer.byteLength(body) }).map(
+        ([name, value]) => `${name}: ${value}\r\n`,
+      );
+      upgrade.socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}\r\n${lines.join('')}\r\n${body}`);
+    }
+  }
+
+  /** Ends every session and upgraded connection. */
+  async close(): Promise<void> {
+    await Promise.all([this.sessions.closeWhere(() => true), ...[...this.#links].map((close) => close())]);
+  }
+
+  #check(head: HttpHead, headers: ResponseHeaders, path: string | undefined): void {
+    this.#gate.check(head, headers);
+    if (path !== undefined && head.path !== path && head.path !== `${path}/`)
+      throw refusal(404, `Not found: MCP is served at ${path}`);
+  }
+
+  #admit(head: HttpHead): Awaitable<Origin> {
+    return andThen(this.options.ready?.(), () => this.#gate.identify(head));
+  }
+
+  #route(http: HttpExchange, origin: Origin, headers: ResponseHeaders): Awaitable<void> {
+    if (http.method === 'POST') {
+      const type = header(http.headers, 'content-type');
+      const isJson = type === 'application/json' || type === undefined || /^\s*application\/json\s*(;|$)/i.test(type);
+      if (!isJson) throw refusal(415, 'The Content-Type must be application/json');
+      return http.read(this.#budget, (error, body) =>
+        error ? this.#refuse(http, headers, error) : this.#post(http, origin, headers, body),
+      );
+    }
+    const id = header(http.headers, 'mcp-session-id');
+    if (id === undefined || (http.method !== 'GET' && http.method !== 'DELETE')) {
+      headers.allow = id === undefined ? 'POST' : METHODS;
+      throw refusal(405, 'Method not allowed: send MCP messages by POST');
+    }
+    const session = this.sessions.find(id, origin);
+    if (http.method === 'GET') return session.stream(this.#outlet(http, origin, headers, IN_SESSION));
+    return this.sessions.close(session).then(() => http.respond(200, headers));
+  }
+
+  #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
+    let message = body;
+    try {
+      if (typeof body === 'string') message = JSON.parse(body);
+    } catch (cause) {
+      return this.#refuse(http, headers, parseError(cause));
+    }
+    const fields = isObject(message) ? message : {};
+    void attempt(
+      () => this.#deliver(http, origin, headers, message, fields),
+      (thrown) => this.#refuse(http, headers, thrown, isRequestId(fields.id) ? fields.id : null),
+    );
+  }
+
+  #deliver(
+    http: HttpExchange,
+    origin: Origin,
+    headers: ResponseHeaders,
+    message: unknown,
+    fields: JsonObject,
+  ): Awaitable<void> {
+    const { id, method, params } = fields;
+    const version = header(http.headers, 'mcp-protocol-version');
+    const sessionId = header(http.headers, 'mcp-session-id');
+    const claimed = valueAt(params, '_meta', META.version);
+    const claimsModern =
+      claimed !== undefined && !(sessionId !== undefined && LEGACY_VERSIONS.includes(claimed as string));
+    const opensSession = method === 'initialize' && id !== undefined && !claimsModern;
+
+    if (opensSession) {
+      const session = this.sessions.open(origin);
+      const outlet = this.#outlet(http, origin, headers, IN_SESSION);
+      outlet.onHead = (error) => {
+        if (error) void this.sessions.close(session);
+        else headers['mcp-session-id'] = session.id;
+      };
+      return session.receive(message, outlet);
+    }
+    if (claimsModern || version === MODERN_VERSION) {
+      if (id !== undefined && typeof method === 'string') {
+        if (typeof claimed !== 'string') throw badEnvelope(META.version, 'a string');
+        if (version !== claimed)
+          throw headerMismatch(`the mcp-protocol-version header ${version ? 'differs from the body' : 'is missing'}`);
+        if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
+        checkStandardHeaders(http.headers, method, params);
+      }
+      return this.#serveAlone(message, this.#outlet(http, { ...origin, mirrorsBody: true }, headers, MODERN));
+    }
+    if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
+    if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE));
+    this.sessions.find(sessionId, origin).receive(message, this.#outlet(http, origin, headers, IN_SESSION));
+  }
+
+  /** A request outside any session is a connection of its own, so ids of different callers never meet. */
+  #serveAlone(message: unknown, outlet: HttpOutlet): void {
+    const peer = new Peer(outlet, SESSIONLESS, this.options.settings);
+    peer.handler = this.options.connect(NOBODY, outlet.origin);
+    peer.receive(message);
+  }
+
+  #outlet(http: HttpExchange, origin: Origin, headers: ResponseHeaders, rules: ReplyRules): HttpOutlet {
+    const outlet = new HttpOutlet(http, origin, headers, rules, this.options.settings.limits);
+    if (origin.auth) outlet.onHead = (error) => error && this.#gate.explain(error, http, headers);
+    return outlet;
+  }
+
+  #refuse(http: HttpExchange, headers: ResponseHeaders, thrown: unknown, id: RequestId | null = null): void {
+    const { status, body } = this.#refusal(http, headers, thrown, id);
+    http.respond(status, headers, body);
+  }
+
+  #refusal(head: HttpHead, headers: ResponseHeaders, thrown: unknown, id: RequestId | null) {
+    const isMeant = thrown instanceof RpcError;
+    if (!isMeant)
+      this.options.settings.logger.error({ err: thrown }, `A request failed: ${toRpcError(thrown).message}`);
+    const error = isMeant ? thrown : new Refusal(500, ErrorCode.internalError, 'Internal error');
+    this.#gate.explain(error, head, headers);
+    headers['content-type'] = 'application/json';
+    return { status: Math.max(statusOf(error), 400), body: writeError(id, error) };
+  }
+}
+
+function preflight(http: HttpExchange, headers: ResponseHeaders): void {
+  if ('access-control-allow-origin' in headers) {
+    headers['access-control-allow-methods'] = METHODS;
+    // Tools choose the names of their own Mcp-Param headers, so no fixed list would do.
+    headers['access-control-allow-headers'] = header(http.headers, 'access-control-request-headers') ?? '';
+    headers['access-control-max-age'] = 600;
+  }
+  http.respond(204, { ...headers, allow: METHODS });
+}

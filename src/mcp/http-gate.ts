@@ -1,0 +1,78 @@
+import { andThen, type Awaitable } from '../api/awaitable.js';
+import type { Auth } from '../api/built-ins.js';
+import { ErrorCode, Refusal, type RpcError } from '../api/errors.js';
+import type { Origin } from '../rpc/port.js';
+import { header, type HttpHead, isLoopback, type ResponseHeaders } from '../transport/http.js';
+
+/** Tells who is calling. */
+export interface Authenticator {
+  /** Throws a `Refusal` with status 401 for a caller who is not let in. */
+  authenticate(head: HttpHead): Awaitable<Auth>;
+  /** The `WWW-Authenticate` header that goes with an error, if one does. */
+  challenge(error: RpcError, head: HttpHead): string | undefined;
+}
+
+/** Who may reach an HTTP endpoint. */
+export interface GateOptions {
+  /** The names in `Host` that are served, with or without a port. By default a loopback server takes only loopback names. */
+  allowedHosts?: readonly string[];
+  /** The origins whose pages may call, such as `https://app.example`, or `'*'`. They get CORS headers. */
+  allowedOrigins?: readonly string[];
+  authenticator?: Authenticator;
+}
+
+const forbidden = (what: string, value: string, option: string) =>
+  new Refusal(
+    403,
+    ErrorCode.invalidRequest,
+    `Forbidden: the ${what} ${JSON.stringify(value)} is not allowed. Add it to ${option} if it is yours.`,
+  );
+
+const withoutPort = (host: string) => host.replace(/:\d*$/, '');
+
+/** The checks that every request meets first, over HTTP and WebSocket alike. They stop DNS rebinding and foreign pages. */
+export class HttpGate {
+  readonly #hosts: Set<string> | undefined;
+  readonly #origins: Set<string>;
+  /** Nearly every request names the same host as the one before. */
+  #lastAllowedHost: string | undefined;
+
+  constructor(private readonly options: GateOptions) {
+    this.#hosts = options.allowedHosts && new Set(options.allowedHosts.map((host) => host.toLowerCase()));
+    this.#origins = new Set(options.allowedOrigins?.map((origin) => origin.toLowerCase().replace(/\/$/, '')));
+  }
+
+  /** Throws for a foreign host or origin. Adds the CORS headers that an allowed origin is owed. */
+  check(head: HttpHead, response: ResponseHeaders): void {
+    const host = header(head.headers, 'host') ?? '';
+    if (host !== this.#lastAllowedHost) {
+      const lower = host.toLowerCase();
+      const name = withoutPort(lower);
+      const hosts = this.#hosts;
+      if (isLoopback(name) || hosts?.has(lower) || hosts?.has(name) || hosts?.has('*')) this.#lastAllowedHost = host;
+      else if (hosts ?? head.mayBeLocal) throw forbidden('host', host, 'allowedHosts');
+    }
+
+    const origin = header(head.headers, 'origin');
+    if (origin === undefined) return;
+    if (this.#origins.has('*') || this.#origins.has(origin.toLowerCase())) {
+      response['access-control-allow-origin'] = origin;
+      response['access-control-expose-headers'] = 'mcp-session-id, mcp-protocol-version, www-authenticate, retry-after';
+      response.vary = 'origin';
+    } else if (!(isLoopback(withoutPort(origin.replace(/^https?:\/\//, ''))) && isLoopback(withoutPort(host)))) {
+      throw forbidden('origin', origin, 'allowedOrigins');
+    }
+  }
+
+  /** Who sent the request. Throws or rejects if they are not let in. */
+  identify(head: HttpHead): Awaitable<Origin> {
+    const { headers } = head;
+    return andThen(this.options.authenticator?.authenticate(head), (auth) => ({ headers, auth }));
+  }
+
+  /** Adds the headers that go with an error. */
+  explain(error: RpcError, head: HttpHead, response: ResponseHeaders): void {
+    const challenge = this.options.authenticator?.challenge(error, head);
+    if (challenge) response['www-authenticate'] = challenge;
+  }
+}

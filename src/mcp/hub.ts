@@ -1,0 +1,44 @@
+import { Notifier } from '../api/built-ins.js';
+import { viaJson } from '../api/json.js';
+
+/** The notifications that announce changes. */
+export const CHANGES = {
+  tools: 'notifications/tools/list_changed',
+  prompts: 'notifications/prompts/list_changed',
+  resources: 'notifications/resources/list_changed',
+  resource: 'notifications/resources/updated',
+} as const;
+
+/** A session or a listen request, which picks the notifications that it wants. */
+export interface Listener {
+  hear(method: string, params: object | undefined): void;
+  /** The server is closing. */
+  end?(): void;
+}
+
+/** Carries an app's notifications to its listeners. Users know it as `Notifier`. */
+export class Hub extends Notifier {
+  readonly listeners = new Set<Listener>();
+
+  resourceUpdated(uri: string): void {
+    this.notify(CHANGES.resource, { uri });
+  }
+
+  toolsChanged(): void {
+    this.notify(CHANGES.tools);
+  }
+
+  resourcesChanged(): void {
+    this.notify(CHANGES.resources);
+  }
+
+  promptsChanged(): void {
+    this.notify(CHANGES.prompts);
+  }
+
+  notify(method: string, params?: object): void {
+    // What cannot be serialised fails here, once, where the author can see it.
+    const plain = viaJson(params);
+    for (const listener of this.listeners) listener.hear(method, plain);
+  }
+}
