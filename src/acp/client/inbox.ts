@@ -1,0 +1,79 @@
+import type { Awaitable } from '../../api/awaitable.js';
+import { InvalidInput, messageOf, methodNotFound, type RpcError } from '../../api/errors.js';
+import { valueAt } from '../../api/json.js';
+import type { Logger } from '../../api/log.js';
+import type { Params, SessionUpdate } from '../../api/methods.js';
+import { Permission } from '../../api/permission.js';
+import type { Exchange, Port } from '../../rpc/port.js';
+import { sessionIdOf } from '../messages.js';
+import type { SharedSession } from './session.js';
+
+type PermissionParams = Params<'session/request_permission'>;
+
+/** Decides the permission requests that no handler answers. */
+export type Permissions = 'reject' | 'allow' | ((request: PermissionParams) => Awaitable<boolean>);
+
+/** Where a client's chains end: it hands updates to their sessions, and answers permission requests by rule. */
+export class Inbox implements Port {
+  readonly sessions = new Map<string, SharedSession>();
+  /** Updates for sessions that we do not know yet, kept while a set-up is open. */
+  readonly #early = new Map<string, SessionUpdate[]>();
+  #openSetUps = 0;
+
+  constructor(
+    private readonly permissions: Permissions,
+    private readonly logger: Logger,
+  ) {}
+
+  request(method: string, params: unknown, exchange: Exchange): void {
+    if (method !== 'session/request_permission') exchange.reject(methodNotFound(method));
+    else if (!Array.isArray(valueAt(params, 'options'))) exchange.reject(new InvalidInput('options must be a list'));
+    else exchange.follow(this.#decide(params as PermissionParams));
+  }
+
+  notify(method: string, params: unknown): void {
+    const id = sessionIdOf(params);
+    const update = valueAt(params, 'update') as SessionUpdate;
+    if (method !== 'session/update' || id === undefined || typeof valueAt(update, 'sessionUpdate') !== 'string') return;
+    const session = this.sessions.get(id);
+    try {
+      if (session) session.take(update);
+      else if (this.#openSetUps > 0)
+        this.#early
+          .set(id, this.#early.get(id) ?? [])
+          .get(id)
+          ?.push(update);
+    } catch (err) {
+      this.logger.error({ err }, `A listener failed on an update: ${messageOf(err)}`);
+    }
+  }
+
+  /** The application reads at its own pace, and may await a reply while it does. */
+  pressure(): undefined {
+    return undefined;
+  }
+
+  beginSetUp(): void {
+    this.#openSetUps++;
+  }
+
+  /** Gives a session the updates that came before its reply. A set-up that failed has none. */
+  endSetUp(session: SharedSession | undefined): void {
+    if (session) {
+      this.sessions.set(session.id, session);
+      for (const update of this.#early.get(session.id) ?? []) session.take(update);
+      this.#early.delete(session.id);
+    }
+    if (--this.#openSetUps === 0) this.#early.clear();
+  }
+
+  end(reason: RpcError): void {
+    for (const session of this.sessions.values()) session.end(reason);
+  }
+
+  async #decide(request: PermissionParams): Promise<unknown> {
+    const { permissions } = this;
+    const verdict: unknown = typeof permissions === 'function' ? await permissions(request) : permissions === 'allow';
+    return verdict === true ? Permission.allow(request) : Permission.reject(request);
+  }
+}

@@ -1,0 +1,61 @@
+import { optional } from '../../api/awaitable.js';
+import type { ClientSession, SharedSession } from './session.js';
+
+interface Slot {
+  readonly ready: Promise<SharedSession>;
+  /** Whether its log holds the whole conversation. */
+  readonly hasHistory: boolean;
+  holders: number;
+  closing?: Promise<void>;
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason as Error);
+    signal?.addEventListener('abort', abort, { once: true });
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
+
+/** Lets many parts of a program hold one session: they share one set-up, and it closes when the last has left. */
+export class Leases {
+  readonly #slots = new Map<string, Slot>();
+
+  constructor(private readonly closeSession: (session: SharedSession) => Promise<void>) {}
+
+  /** A share of a session. `open` runs only if nobody has one. */
+  async acquire(
+    id: string,
+    wantsHistory: boolean,
+    open: () => Promise<SharedSession>,
+    signal?: AbortSignal,
+  ): Promise<ClientSession> {
+    // A close that failed keeps rejecting here: what the agent now has of the session is unknown.
+    for (let closing; (closing = this.#slots.get(id)?.closing);) await unlessAborted(closing, signal);
+    signal?.throwIfAborted();
+    const slot = this.#slots.get(id) ?? this.#open(id, wantsHistory, open());
+    if (wantsHistory && !slot.hasHistory)
+      throw new Error(`The session ${id} was resumed without its history. Close it before loading it.`);
+
+    slot.holders++;
+    const release = () => {
+      if (--slot.holders > 0) return Promise.resolve();
+      const close = (session: SharedSession) => this.closeSession(session).then(() => void this.#slots.delete(id));
+      return (slot.closing = optional(slot.ready.then(close, () => undefined)));
+    };
+    try {
+      return (await unlessAborted(slot.ready, signal)).handle(release);
+    } catch (error) {
+      void release();
+      throw error;
+    }
+  }
+
+  #open(id: string, hasHistory: boolean, ready: Promise<SharedSession>): Slot {
+    const slot = { ready, hasHistory, holders: 0 };
+    this.#slots.set(id, slot);
+    // A failed set-up may be tried again.
+    ready.catch(() => this.#slots.delete(id));
+    return slot;
+  }
+}

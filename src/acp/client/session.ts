@@ -1,0 +1,92 @@
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { JsonObject } from '../../api/json.js';
+import type { Result, SessionUpdate } from '../../api/methods.js';
+import type { Port } from '../../rpc/port.js';
+import { type Message, Projection } from './projection.js';
+import { PromptTurn, type Turn } from './turn.js';
+
+/** Text, or content blocks. */
+export type PromptInput = string | readonly (ContentBlock | string)[];
+
+/** A session with an agent, as one holder has it. */
+export interface ClientSession {
+  readonly id: string;
+  /** The agent's whole reply to the set-up, with its modes and options. */
+  readonly response: Omit<Result<'session/new'>, 'sessionId'>;
+  /** The updates that belong to no turn: a replay, and what came before, between or after turns. */
+  readonly updates: readonly SessionUpdate[];
+  /** The conversation so far, as the agent has told it. */
+  readonly messages: readonly Message[];
+  /** Starts a turn, after any that is under way. `extra` joins the request's params. */
+  prompt(input: PromptInput, extra?: JsonObject): Turn;
+  /** Calls `listener` with every update from now on. Gives the function that stops it. */
+  onUpdate(listener: (update: SessionUpdate) => void): () => void;
+  /** Lets go of the session. The agent is told when its last holder has. */
+  close(): Promise<void>;
+}
+
+/** What all holders of a session share. */
+export class SharedSession {
+  readonly updates: SessionUpdate[] = [];
+  readonly projection = new Projection();
+  readonly listeners = new Set<(update: SessionUpdate) => void>();
+  response: JsonObject = {};
+  /** The first is under way. Only one at a time can tell which updates are its own. */
+  readonly #turns: PromptTurn[] = [];
+
+  constructor(
+    readonly id: string,
+    private readonly agent: Port,
+    private readonly isV2: boolean,
+  ) {}
+
+  take(update: SessionUpdate): void {
+    this.projection.apply(update);
+    const [turn] = this.#turns;
+    if (turn) turn.take(update);
+    else this.updates.push(update);
+    for (const listener of this.listeners) listener(update);
+  }
+
+  /** Ends the turns that will never be answered. */
+  end(reason: RpcError | undefined): void {
+    for (const turn of this.#turns.toReversed()) turn.end(reason, { stopReason: 'cancelled' });
+  }
+
+  /** A holder's view. `release` gives up its share. */
+  handle(release: () => Promise<void>): ClientSession {
+    let closed: Promise<void> | undefined;
+    const own = new Set<(update: SessionUpdate) => void>();
+    return {
+      id: this.id,
+      response: this.response,
+      updates: this.updates,
+      messages: this.projection.messages,
+      prompt: (input, extra) => {
+        if (closed) throw new RpcError(ErrorCode.notFound, `The session ${this.id} is closed`);
+        return this.#prompt(input, extra);
+      },
+      onUpdate: (listener) => {
+        own.add(listener);
+        this.listeners.add(listener);
+        return () => void this.listeners.delete(listener);
+      },
+      close: () =>
+        (closed ??= release().finally(() => {
+          for (const listener of own) this.listeners.delete(listener);
+        })),
+    };
+  }
+
+  #prompt(input: PromptInput, extra: JsonObject | undefined): Turn {
+    const prompt = [input].flat().map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
+    const turn = new PromptTurn(this.agent, { ...extra, sessionId: this.id, prompt }, this.isV2, (ended) => {
+      this.#turns.splice(this.#turns.indexOf(ended), 1);
+      this.#turns[0]?.send();
+    });
+    this.#turns.push(turn);
+    this.#turns[0]?.send();
+    return turn;
+  }
+}

@@ -1,0 +1,112 @@
+import { type Deferred, deferred, optional } from '../../api/awaitable.js';
+import { ErrorCode, type RpcError } from '../../api/errors.js';
+import type { JsonObject } from '../../api/json.js';
+import type { Result, SessionUpdate } from '../../api/methods.js';
+import { Exchange, type Port } from '../../rpc/port.js';
+import { readError } from '../../rpc/wire.js';
+import { Projection } from './projection.js';
+
+/** How a turn ended. */
+export type TurnResult = Result<'session/prompt'>;
+
+/** One prompt and all that the agent does about it. Iterating gives its updates, from the first. */
+export interface Turn extends AsyncIterable<SessionUpdate> {
+  /** Resolves when the turn has ended, and rejects if it failed. */
+  readonly result: Promise<TurnResult>;
+  /** The text of the agent's answer, once the turn has ended. */
+  text(): Promise<string>;
+  /** Asks the agent to stop. The turn then ends as `cancelled`. */
+  cancel(): void;
+}
+
+/** A turn, with the side that its session drives. */
+export class PromptTurn implements Turn {
+  readonly #updates: SessionUpdate[] = [];
+  readonly #outcome = deferred<TurnResult>();
+  readonly result = optional(this.#outcome.promise);
+  #changed: Deferred<void> | undefined;
+  #phase: 'waiting' | 'sent' | 'ended' = 'waiting';
+  #isCancelled = false;
+  // In v2 the reply only accepts the prompt, and may come before or after the states.
+  #isAccepted = false;
+  #hasBeenBusy = false;
+  #idle: JsonObject | undefined;
+
+  constructor(
+    private readonly agent: Port,
+    private readonly params: JsonObject,
+    private readonly isV2: boolean,
+    private readonly onEnd: (turn: PromptTurn) => void,
+  ) {}
+
+  async *[Symbol.asyncIterator](): AsyncIterator<SessionUpdate> {
+    for (let at = 0; at < this.#updates.length || this.#phase !== 'ended';) {
+      const update = this.#updates[at];
+      if (update) {
+        at++;
+        yield update;
+      } else await (this.#changed ??= deferred()).promise;
+    }
+    await this.result;
+  }
+
+  async text(): Promise<string> {
+    await this.result;
+    const projection = new Projection();
+    for (const update of this.#updates) projection.apply(update);
+    return projection.agentText;
+  }
+
+  cancel(): void {
+    if (this.#phase === 'waiting') return this.end(undefined, { stopReason: 'cancelled' });
+    if (this.#phase === 'ended' || this.#isCancelled) return;
+    this.#isCancelled = true;
+    this.agent.notify('session/cancel', { sessionId: this.params.sessionId });
+  }
+
+  send(): void {
+    if (this.#phase !== 'waiting') return;
+    this.#phase = 'sent';
+    const exchange = new Exchange((error, result) => {
+      if (error?.code === ErrorCode.cancelled && this.#isCancelled)
+        return this.end(undefined, { stopReason: 'cancelled' });
+      if (error ?? !this.isV2) return this.end(error, result);
+      this.#isAccepted = true;
+      this.#endIfIdle();
+    });
+    this.agent.request('session/prompt', this.params, exchange);
+  }
+
+  take(update: SessionUpdate): void {
+    this.#updates.push(update);
+    this.#wake();
+    if (!this.isV2 || update.sessionUpdate !== 'state_update') return;
+    const { sessionUpdate: _kind, state, ...rest } = update as JsonObject;
+    // An idle that no busy came before repeats the last turn's end.
+    if (state === 'running' || state === 'requires_action') [this.#hasBeenBusy, this.#idle] = [true, undefined];
+    else if (state === 'idle' && (this.#hasBeenBusy || (this.#isCancelled && rest.stopReason === 'cancelled')))
+      this.#idle ??= rest;
+    this.#endIfIdle();
+  }
+
+  end(error: RpcError | undefined, result?: unknown): void {
+    if (this.#phase === 'ended') return;
+    this.#phase = 'ended';
+    if (error) this.#outcome.reject(error);
+    else this.#outcome.resolve(result as TurnResult);
+    this.#wake();
+    this.onEnd(this);
+  }
+
+  #endIfIdle(): void {
+    const idle = this.#idle;
+    if (!idle || !this.#isAccepted) return;
+    if (idle.stopReason === 'error') this.end(readError(idle.error ?? { message: 'The turn failed' }));
+    else this.end(undefined, { ...idle, stopReason: idle.stopReason ?? 'end_turn' });
+  }
+
+  #wake(): void {
+    this.#changed?.resolve();
+    this.#changed = undefined;
+  }
+}

@@ -1,0 +1,156 @@
+import { randomUUID } from 'node:crypto';
+import { optional } from '../api/awaitable.js';
+import type { Session } from '../api/built-ins.js';
+import type { AcpContext, AcpPeer, TurnWork } from '../api/context.js';
+import { valueAt } from '../api/json.js';
+import { createLog, type Log } from '../api/log.js';
+import type { AcpProtocol, SessionUpdate, Side } from '../api/methods.js';
+import { send } from '../rpc/port.js';
+import type { Layer } from './layer.js';
+import type { AcpSession } from './sessions.js';
+
+/** What a context speaks for: an ACP message, or an MCP call that an agent made. */
+export interface Speaker {
+  readonly layer: Layer;
+  readonly method: string;
+  readonly signal: AbortSignal;
+  readonly session: AcpSession | undefined;
+  /** The session that its message named, which may be a child of `session`. */
+  readonly sessionId?: string;
+  /** The message that `say` adds to. */
+  messageId?: string;
+  /** Whether its turn was cancelled and has ended, so that an update would land in the next. */
+  readonly isSilenced?: boolean;
+  /** Whether it is running a v2 turn, whose state it must report. */
+  readonly isInTurn?: boolean;
+  /** Gives up its place in the queue, so that the reply that it waits for can arrive. */
+  leaveQueue?(): void;
+  accept?(work: TurnWork): { messageId: string };
+}
+
+const ALLOW = 'allow';
+const OPTIONS = [
+  { optionId: ALLOW, name: 'Allow', kind: 'allow_once' },
+  { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
+];
+const LOGGER_LEVELS = { debug: 'debug', info: 'info', notice: 'info', warning: 'warn', error: 'error' } as const;
+
+/** An ACP message, as one class's method sees it. */
+export class AcpHandlerContext implements AcpContext {
+  readonly #speaker: Speaker;
+  readonly #owner: string;
+
+  constructor(speaker: Speaker, owner: string) {
+    this.#speaker = speaker;
+    this.#owner = owner;
+  }
+
+  get protocol(): AcpProtocol {
+    return this.#speaker.layer.protocol;
+  }
+
+  get method(): string {
+    return this.#speaker.method;
+  }
+
+  get signal(): AbortSignal {
+    return this.#speaker.signal;
+  }
+
+  get session(): Session | undefined {
+    return this.#speaker.session?.scope.session;
+  }
+
+  get log(): Log {
+    const { logger } = this.#speaker.layer.app.settings;
+    return createLog((level, message, data) => {
+      const details = data instanceof Error ? { err: data } : data === undefined ? {} : { data };
+      logger[LOGGER_LEVELS[level]]({ logger: this.#owner, ...details }, message);
+    });
+  }
+
+  get client(): AcpPeer {
+    return this.#peer('client');
+  }
+
+  get agent(): AcpPeer {
+    return this.#peer('agent');
+  }
+
+  say(text: string): Promise<void> {
+    const messageId = this.protocol === 'acp2' ? (this.#speaker.messageId ??= randomUUID()) : undefined;
+    return this.update({
+      sessionUpdate: 'agent_message_chunk',
+      content: { type: 'text', text },
+      ...(messageId && { messageId }),
+    });
+  }
+
+  async update(update: SessionUpdate): Promise<void> {
+    const { layer, session, isSilenced } = this.#speaker;
+    if (isSilenced) return;
+    if (session?.held) return void session.held.push(update);
+    const { client } = layer.neighbours;
+    client.notify('session/update', { sessionId: this.#sessionId(), update });
+    await client.pressure();
+  }
+
+  async confirm(message: string): Promise<boolean> {
+    const { session, signal: own, isInTurn } = this.#speaker;
+    const question =
+      this.protocol === 'acp'
+        ? { toolCall: { toolCallId: randomUUID(), title: message, kind: 'other', status: 'pending' } }
+        : { title: message };
+    const params = { sessionId: this.#sessionId(), ...question, options: OPTIONS };
+    const signal = session ? AbortSignal.any([own, session.turnSignal]) : own;
+    const report = (state: 'requires_action' | 'running') =>
+      isInTurn && !signal.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
+    try {
+      void report('requires_action');
+      const outcome = valueAt(await this.#request('client', 'session/request_permission', params, signal), 'outcome');
+      return valueAt(outcome, 'outcome') === 'selected' && valueAt(outcome, 'optionId') === ALLOW && !signal.aborted;
+    } catch (error) {
+      if (signal.aborted) return false;
+      throw error;
+    } finally {
+      void report('running');
+    }
+  }
+
+  accept(work: TurnWork): { messageId: string } {
+    const speaker = this.#speaker;
+    if (!speaker.accept || this.protocol !== 'acp2' || this.method !== 'session/prompt') {
+      throw new Error(`ctx.accept answers session/prompt in ACP v2, not ${this.method} in ${this.protocol}`);
+    }
+    return speaker.accept(work);
+  }
+
+  #sessionId(): string {
+    const { session, sessionId, method } = this.#speaker;
+    const id = session?.held ? undefined : (sessionId ?? session?.id);
+    if (id !== undefined) return id;
+    throw new Error(
+      session
+        ? 'The client does not know this session until its set-up is answered'
+        : `${method} has no session to speak in`,
+    );
+  }
+
+  #request(to: Side, method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
+    const reply = send(this.#speaker.layer.direct(to), method, params, signal);
+    this.#speaker.leaveQueue?.();
+    return reply;
+  }
+
+  #peer(to: Side): AcpPeer {
+    return {
+      request: (method, params, options) =>
+        optional(this.#request(to, method, params, options?.signal ?? this.signal) as Promise<never>),
+      notify: async (method, params) => {
+        const port = this.#speaker.layer.neighbours[to];
+        port.notify(method, params);
+        await port.pressure();
+      },
+    };
+  }
+}

@@ -1,0 +1,29 @@
+import { isObject } from '../api/json.js';
+import type { AcpProtocol, Side } from '../api/methods.js';
+
+/** The requests that open a session, and whether each names it. The others learn its id from their reply. */
+export const SET_UPS = new Map([
+  ['session/new', { namesSession: false }],
+  ['session/fork', { namesSession: false }],
+  ['session/load', { namesSession: true }],
+  ['session/resume', { namesSession: true }],
+]);
+
+/** The requests after which a session is gone. */
+export const TEAR_DOWNS = new Set(['session/close', 'session/delete']);
+
+/** Each protocol's number in `initialize`. */
+export const VERSIONS = { acp: 1, acp2: 2 } as const;
+
+/** The protocol that a version number stands for. */
+export function protocolOf(version: unknown): AcpProtocol | undefined {
+  return version === 1 ? 'acp' : version === 2 ? 'acp2' : undefined;
+}
+
+/** The other end. */
+export const opposite = (side: Side): Side => (side === 'client' ? 'agent' : 'client');
+
+/** The session that some params or a result name. */
+export function sessionIdOf(value: unknown): string | undefined {
+  return isObject(value) && typeof value.sessionId === 'string' ? value.sessionId : undefined;
+}
