@@ -1,0 +1,45 @@
+import 'reflect-metadata';
+
+export { Inject, Token } from 'typedi';
+
+export { BootError, type BootCode, type BootProblem } from './api/boot-error.js';
+export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session } from './api/built-ins.js';
+export { Content } from './api/content.js';
+export type { AcpContext, AcpPeer, Context, Elicited, Guard, Interceptor } from './api/context.js';
+export { ErrorCode, RpcError, ToolError } from './api/errors.js';
+export type { Limits } from './api/limits.js';
+export type { Logger } from './api/log.js';
+export type {
+  Acp2Notifications,
+  Acp2Requests,
+  AcpNotifications,
+  AcpRequests,
+  McpNotifications,
+  McpRequests,
+  Next,
+  Params,
+  Result,
+  SessionUpdate,
+} from './api/methods.js';
+export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.js';
+export { Permission } from './api/permission.js';
+export { type JsonSchema, NoInput } from './api/schema-source.js';
+
+export { OnNotification, OnRequest, UseGuards, UseInterceptors } from './decorators/handlers.js';
+export { Complete, ListResources, Prompt, Resource, type ResourcePage, Tool } from './decorators/items.js';
+export { Module, type ModuleOptions, OnStart, OnStop, type Provider, Service } from './decorators/module.js';
+
+export { Describe, Nullable, OmitType, PartialType, PickType, schemaOf } from './schema/index.js';
+
+export type { AcpClient } from './acp/client/client.js';
+export type { Message } from './acp/client/projection.js';
+export type { ClientSession } from './acp/client/session.js';
+export type { Turn } from './acp/client/turn.js';
+
+export type { Program } from './server/components.js';
+export { ask, type AskOptions, connect, type ConnectOptions } from './server/connect.js';
+export { type Agent, createAgent } from './server/create-agent.js';
+export { type Conductor, type ConductorOptions, createConductor } from './server/create-conductor.js';
+export { createServer, type Server } from './server/create-server.js';
+export type { ListenOptions } from './server/http-host.js';
+export type { AppOptions, ServerOptions } from './server/options.js';

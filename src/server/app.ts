@@ -1,0 +1,105 @@
+import { acpVocabularies } from '../acp/vocabulary.js';
+import { Problems } from '../api/boot-error.js';
+import { Catalog, Notifier } from '../api/built-ins.js';
+import type { Class } from '../api/schema-source.js';
+import type { Settings } from '../api/settings.js';
+import { ServiceGraph } from '../container/graph.js';
+import { listProviders } from '../container/modules.js';
+import { Scope } from '../container/scope.js';
+import { type Identifier, moduleOptionsOf } from '../decorators/module.js';
+import { Hub } from '../mcp/hub.js';
+import { Registry } from '../mcp/registry.js';
+import { McpServer } from '../mcp/server.js';
+import { mcpVocabulary } from '../mcp/vocabulary.js';
+import { Plans } from '../router/plans.js';
+import { Router } from '../router/router.js';
+import { findRoutes } from '../router/target.js';
+import { type AppOptions, checkOptions, peerSettings } from './options.js';
+
+/** A module, checked and built. Its services run for as long as anything holds a lease on it. */
+export class App {
+  readonly settings: Settings;
+  readonly graph: ServiceGraph;
+  readonly router: Router;
+  readonly registry: Registry;
+  readonly mcp: McpServer;
+  scope: Scope;
+  #leases = 0;
+  /** Starts and stops, one after another. */
+  #life: Promise<void> = Promise.resolve();
+
+  /** Throws a `BootError` with every mistake that it finds. */
+  constructor(module: Class, options: AppOptions) {
+    const problems = new Problems();
+    const listings = listProviders(module, options.providers ?? [], problems);
+    const root = moduleOptionsOf(module);
+    if (!root) problems.check();
+    checkOptions(options, problems);
+    const settings = (this.settings = {
+      ...peerSettings(options, problems),
+      info: { name: root?.name ?? module.name, version: root?.version ?? '0.0.0' },
+      instructions: root?.instructions,
+      maskErrors: options.maskErrors ?? false,
+      strictInput: options.strictInput ?? false,
+      secret: options.secret,
+    });
+
+    const hub = new Hub();
+    const builtIns = new Map<Identifier, () => unknown>([
+      [Notifier, () => hub],
+      [Catalog, () => this.registry],
+    ]);
+    const graph = (this.graph = new ServiceGraph(listings, builtIns, problems));
+    const plans = new Plans(graph, settings);
+    const routes = findRoutes(graph, problems);
+    this.router = new Router(routes, {
+      vocabularies: { mcp: mcpVocabulary, ...acpVocabularies },
+      compileInput: (source, where) => plans.input(source, where, problems),
+      problems,
+    });
+    const registry = (this.registry = new Registry(plans, hub, options.tools ?? {}));
+    registry.load(routes, problems);
+    // A service that has the catalog may add the filter's tools as it starts.
+    if (!graph.recipe(Catalog)) registry.checkFilter(problems);
+    problems.check();
+
+    this.scope = Scope.forApp(graph, settings.logger);
+    this.mcp = new McpServer({
+      settings,
+      graph,
+      plans,
+      registry,
+      hub,
+      chains: this.router.chains.mcp.client,
+      scope: () => this.scope,
+    });
+  }
+
+  /** Starts the services unless they are running. Resolves to the function that ends the lease. */
+  async lease(): Promise<() => Promise<void>> {
+    if (this.#leases++ === 0) this.#life = this.#life.catch(() => undefined).then(() => this.#start());
+    let released: Promise<void> | undefined;
+    const release = () => (released ??= --this.#leases === 0 ? (this.#life = this.#stop()) : Promise.resolve());
+    try {
+      await this.#life;
+    } catch (error) {
+      await release();
+      throw error;
+    }
+    return release;
+  }
+
+  async #start(): Promise<void> {
+    this.mcp.isClosing = false;
+    await this.scope.start();
+    const problems = new Problems();
+    this.registry.checkFilter(problems);
+    problems.check();
+  }
+
+  async #stop(): Promise<void> {
+    await this.mcp.drain();
+    await this.scope.stop();
+    this.scope = Scope.forApp(this.graph, this.settings.logger);
+  }
+}

@@ -1,0 +1,67 @@
+import { agentDefaults } from '../acp/agent-defaults.js';
+import { childAgent, childProxy } from '../acp/child-component.js';
+import type { Component } from '../acp/component.js';
+import type { Spelling } from '../acp/envelope.js';
+import { Layer, type Role } from '../acp/layer.js';
+import { isObject } from '../api/json.js';
+import type { PeerSettings } from '../rpc/peer.js';
+import type { Command } from '../transport/child.js';
+import type { App } from './app.js';
+
+/** What `createServer`, `createAgent` and `createConductor` make. Each can run inside another's chain. */
+export interface InProcess {
+  listen(): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** An agent or a proxy: an object that runs in this process, or a command. */
+export type Program = InProcess | Command;
+
+const components = new WeakMap<object, { role: 'agent' | 'proxy'; component: Component }>();
+
+/** Lets an object stand in a chain, without showing users how. */
+export function runnable<T extends object>(object: T, role: 'agent' | 'proxy', component: Component): T {
+  components.set(object, { role, component });
+  return object;
+}
+
+/** The component for what a user gave as an agent or a proxy. */
+export function componentOf(
+  program: Program,
+  role: 'agent' | 'proxy',
+  settings: PeerSettings,
+  spelling?: Spelling,
+): Component {
+  const made = typeof program === 'object' ? components.get(program) : undefined;
+  if (made?.role === role) return made.component;
+  const isCommand =
+    typeof program === 'string' || Array.isArray(program) || (isObject(program) && typeof program.command === 'string');
+  if (isCommand)
+    return role === 'agent'
+      ? childAgent(program as Command, settings)
+      : childProxy(program as Command, settings, spelling);
+  const makers =
+    role === 'agent'
+      ? 'createAgent(Module), or createConductor with an agent'
+      : 'createServer(Module), or createConductor without an agent';
+  throw new TypeError(
+    `The ${role} must be a command, or made by ${makers}${made ? `. This is ${made.role === 'agent' ? 'an agent' : 'a proxy'}` : ''}`,
+  );
+}
+
+/** A module as a component. Its services run from its start to its close. */
+export function moduleComponent(app: App, role: Role): Component {
+  return {
+    name: app.settings.info.name,
+    async start(neighbours) {
+      const release = await app.lease();
+      const layer: Layer = new Layer(
+        app,
+        role,
+        role === 'agent' ? { ...neighbours, agent: agentDefaults(() => layer) } : neighbours,
+      );
+      const close = () => layer.close().then(release);
+      return { fromClient: layer.fromClient, fromAgent: layer.fromAgent, close };
+    },
+  };
+}

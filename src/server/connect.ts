@@ -1,0 +1,74 @@
+import { bridge } from '../acp/bridge.js';
+import { initializeParams } from '../acp/client/capabilities.js';
+import type { AcpClient } from '../acp/client/client.js';
+import type { Permissions } from '../acp/client/inbox.js';
+import { openClient } from '../acp/client/open.js';
+import type { PromptInput } from '../acp/client/session.js';
+import { within } from '../api/awaitable.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import { DEFAULT_LIMITS } from '../api/limits.js';
+import type { Class } from '../api/schema-source.js';
+import { Module } from '../decorators/module.js';
+import { App } from './app.js';
+import { componentOf, moduleComponent, type Program } from './components.js';
+import type { AppOptions } from './options.js';
+
+/** The options of `connect`. */
+export interface ConnectOptions extends AppOptions {
+  /** Its handlers answer the agent's requests, and its tools are offered to the agent. */
+  module?: Class;
+  /** Decides the permission requests that no handler answers. By default `'reject'`. */
+  permissions?: Permissions;
+  /** The version to ask for: 1, or 2 for the preview. The agent may answer with 1. */
+  protocolVersion?: 1 | 2;
+  /** Client capabilities to advertise besides those that follow from the module's handlers. */
+  capabilities?: JsonObject;
+  /** Aborting it gives up connecting. */
+  signal?: AbortSignal;
+}
+
+/** The options of `ask`. Aborting `signal` cancels the turn. */
+export interface AskOptions extends ConnectOptions {
+  cwd?: string;
+}
+
+@Module({ name: 'ferrule' })
+class PlainClient {}
+
+/** Starts an agent and initializes it. */
+export async function connect(agent: Program, options: ConnectOptions = {}): Promise<AcpClient> {
+  const { module = PlainClient, permissions = 'reject', protocolVersion = 1, capabilities, signal, trace } = options;
+  const app = new App(module, options);
+  const { settings } = app;
+  const components = [moduleComponent(app, 'client'), bridge(settings), componentOf(agent, 'agent', settings)];
+  const params = initializeParams(app, protocolVersion, capabilities);
+  return openClient(components, params, { logger: settings.logger, trace, permissions, signal });
+}
+
+/** Asks an agent one thing, and gives the text of its answer. Rejects unless the turn ends with `end_turn`. */
+export async function ask(agent: Program, prompt: PromptInput, { cwd, ...options }: AskOptions = {}): Promise<string> {
+  const { signal } = options;
+  const client = await connect(agent, options);
+  let stop = (): unknown => client.close();
+  const onAbort = () => void stop();
+  signal?.addEventListener('abort', onAbort);
+  try {
+    signal?.throwIfAborted();
+    const turn = (await client.newSession({ cwd })).prompt(prompt);
+    stop = () => {
+      turn.cancel();
+      return within(options.limits?.shutdownMs ?? DEFAULT_LIMITS.shutdownMs, turn.result).then(() => client.close());
+    };
+    const [{ stopReason }, text] = await Promise.all([turn.result, turn.text()]);
+    signal?.throwIfAborted();
+    if (stopReason !== 'end_turn')
+      throw new RpcError(ErrorCode.internalError, `The turn ended with ${stopReason}`, { stopReason, text });
+    return text;
+  } catch (error) {
+    throw signal?.aborted ? signal.reason : error;
+  } finally {
+    signal?.removeEventListener('abort', onAbort);
+    await client.close();
+  }
+}

@@ -1,0 +1,44 @@
+import { bridge } from '../acp/bridge.js';
+import { chainOf } from '../acp/conductor.js';
+import type { Spelling } from '../acp/envelope.js';
+import { Problems } from '../api/boot-error.js';
+import { componentOf, type Program, runnable } from './components.js';
+import { agentFace, proxyFace } from './faces.js';
+import { Lifetime } from './lifetime.js';
+import { type ConnectionOptions, peerSettings } from './options.js';
+
+/** The options of `createConductor`. */
+export interface ConductorOptions extends ConnectionOptions {
+  /** From the client's side to the agent's. */
+  proxies: readonly Program[];
+  /** Without one, the chain is itself a proxy. */
+  agent?: Program;
+  /** The chain's name in errors and traces. */
+  name?: string;
+  /** Forces the spelling of the proxy methods for child proxies. By default `'proxy'` is tried, and then `'_proxy'`. */
+  spelling?: Spelling;
+}
+
+/** A chain of ACP proxies, with or without an agent at its end. */
+export interface Conductor {
+  /** Serves stdio. The components start on the first `initialize`. */
+  listen(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Joins proxies and an agent, in this process or in child processes, into one agent or one proxy. */
+export function createConductor(options: ConductorOptions): Conductor {
+  const { proxies, agent, name = 'conductor', spelling, trace } = options;
+  const problems = new Problems();
+  const settings = { ...peerSettings(options, problems), trace };
+  problems.check();
+  const components = [
+    ...proxies.map((proxy) => componentOf(proxy, 'proxy', settings, spelling)),
+    bridge(settings),
+    ...(agent === undefined ? [] : [componentOf(agent, 'agent', settings)]),
+  ];
+  const lifetime = new Lifetime(settings);
+  const [role, face] = agent === undefined ? (['proxy', proxyFace] as const) : (['agent', agentFace] as const);
+  const conductor = { listen: () => lifetime.listenOnStdio(face(components, settings)), close: () => lifetime.close() };
+  return runnable(conductor, role, lifetime.own(chainOf(name, components, settings)));
+}

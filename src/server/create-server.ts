@@ -1,0 +1,62 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { bridge } from '../acp/bridge.js';
+import { chainOf } from '../acp/conductor.js';
+import type { Class } from '../api/schema-source.js';
+import { App } from './app.js';
+import { componentOf, moduleComponent, type Program, runnable } from './components.js';
+import { agentFace, eitherFace, mcpFace, proxyFace } from './faces.js';
+import { HttpHost, type ListenOptions } from './http-host.js';
+import { Lifetime } from './lifetime.js';
+import type { ServerOptions } from './options.js';
+
+/** A module, ready to serve as an MCP server or as an ACP proxy. */
+export interface Server {
+  /** Serves stdio: as a proxy if a conductor speaks first, and otherwise as an MCP server. */
+  listen(): Promise<void>;
+  /** Serves MCP over HTTP and WebSocket. */
+  listen(options: ListenOptions): Promise<{ url: string }>;
+  /** Serves stdio as an ACP agent: starts `agent`, and sits in front of it. */
+  wrap(agent: Program): Promise<void>;
+  /** A `node:http` listener that serves MCP at whatever path it is mounted on. */
+  readonly handler: (request: IncomingMessage, response: ServerResponse) => void;
+  /** A fetch handler that serves MCP at whatever path it is mounted on. */
+  readonly fetch: (request: Request) => Promise<Response>;
+  /** Stops taking requests, lets open ones end within `limits.shutdownMs`, ends child processes and runs `@OnStop`. */
+  close(): Promise<void>;
+}
+
+/** Checks a module and builds its chains. It serves nothing yet, and throws a `BootError` with every mistake. */
+export function createServer(module: Class, options: ServerOptions = {}): Server {
+  const app = new App(module, options);
+  const { settings } = app;
+  const lifetime = new Lifetime(settings, () => app.lease());
+  const chainSettings = { logger: settings.logger, trace: options.trace };
+  const proxy = moduleComponent(app, 'proxy');
+  let host: HttpHost | undefined;
+  const http = () => (host ??= new HttpHost(app, options, lifetime));
+
+  const listen = async (where?: ListenOptions) =>
+    where
+      ? http().listen(where)
+      : lifetime.listenOnStdio(eitherFace(mcpFace(app), proxyFace([proxy, bridge(settings)], chainSettings)));
+
+  const server: Server = {
+    listen: listen as Server['listen'],
+    wrap: async (agent) =>
+      lifetime.listenOnStdio(
+        agentFace([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings),
+      ),
+    get handler() {
+      return http().handler;
+    },
+    get fetch() {
+      return http().fetch;
+    },
+    close: () => lifetime.close(),
+  };
+  return runnable(
+    server,
+    'proxy',
+    lifetime.own(options.trace === undefined ? proxy : chainOf(proxy.name, [proxy], chainSettings)),
+  );
+}

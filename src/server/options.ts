@@ -1,0 +1,74 @@
+import type { Problems } from '../api/boot-error.js';
+import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
+import { type Logger, stderrLogger } from '../api/log.js';
+import type { Provider } from '../decorators/module.js';
+import type { ToolFilter } from '../mcp/registry.js';
+import type { PeerSettings } from '../rpc/peer.js';
+
+/** The options of everything that holds a connection. */
+export interface ConnectionOptions {
+  limits?: Partial<Limits>;
+  /** Takes ferrule's own log. By default that goes to stderr. */
+  logger?: Logger;
+  /** A JSON Lines file that every ACP message is appended to. */
+  trace?: string;
+}
+
+/** The options of everything that runs a module. */
+export interface AppOptions extends ConnectionOptions {
+  /** Replace the module's providers, or add to them. */
+  providers?: readonly Provider[];
+  tools?: ToolFilter;
+  /** Turns the repairs of input off, and refuses unknown keys. */
+  strictInput?: boolean;
+  /** Hides the message of every error but a `ToolError` or an `RpcError`. */
+  maskErrors?: boolean;
+  /** Seals the state of questions, in 32 characters or more. Replicas must share it. By default it is random. */
+  secret?: string;
+}
+
+/** The options of `createServer`. */
+export interface ServerOptions extends AppOptions {
+  /** The names in `Host` that are served, with or without a port. By default a loopback server takes only loopback names. */
+  allowedHosts?: readonly string[];
+  /** The origins whose pages may call, such as `https://app.example`, or `'*'`. They get CORS headers. */
+  allowedOrigins?: readonly string[];
+}
+
+const MIN_SECRET_LENGTH = 32;
+/** Timers overflow past this, and fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** The limits and the logger, with their defaults. */
+export function peerSettings(
+  { limits: given = {}, logger = stderrLogger }: ConnectionOptions,
+  problems: Problems,
+): PeerSettings {
+  const limits = { ...DEFAULT_LIMITS };
+  const names = ['messageBytes', ...Object.keys(DEFAULT_LIMITS)];
+  for (const [name, value] of Object.entries(given) as [keyof Limits, unknown][]) {
+    const where = `options.limits.${name}`;
+    const least = name === 'shutdownMs' ? 0 : 1;
+    if (!names.includes(name)) problems.add('BAD_OPTION', where, `is not a limit. Use one of: ${names.join(', ')}.`);
+    else if (typeof value === 'number' && value >= least)
+      limits[name] = name.endsWith('Ms') ? Math.min(value, MAX_TIMER_MS) : value;
+    else if (value !== undefined) problems.add('BAD_OPTION', where, `must be a number, ${least} or more.`);
+  }
+  return { limits, logger };
+}
+
+/** Reports the options that would be unsafe, or would silently do nothing. */
+export function checkOptions({ secret, tools = {} }: AppOptions, problems: Problems): void {
+  if (secret !== undefined && secret.length < MIN_SECRET_LENGTH) {
+    problems.add(
+      'BAD_OPTION',
+      'options.secret',
+      `is too short. Give ${MIN_SECRET_LENGTH} random characters or more, as from \`openssl rand -hex 32\`.`,
+    );
+  }
+  const isList = (names: unknown) => names === undefined || Array.isArray(names);
+  if (!Object.entries(tools).every(([key, names]) => (key === 'only' || key === 'except') && isList(names))) {
+    problems.add('BAD_OPTION', 'options.tools', 'must be { only: [names] }, { except: [names] }, or both.');
+    problems.check();
+  }
+}

@@ -1,0 +1,122 @@
+import type {
+  CallToolResult,
+  CreateMessageRequestParams,
+  GetPromptResult,
+  ReadResourceResult,
+  Tool,
+} from '@modelcontextprotocol/server';
+import { methodNotFound } from '../api/errors.js';
+import { isObject, type JsonObject, valueAt } from '../api/json.js';
+import { META, MODERN_VERSION } from '../mcp/eras.js';
+import type { Question } from '../mcp/round.js';
+import { type Port, send } from '../rpc/port.js';
+import { Answerer, type Answers, type AskedQuestion, type SentMessage } from './answers.js';
+
+/** The options of one request. Aborting `signal` cancels it. */
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+/** A small MCP client that answers questions from a script. */
+export interface McpCaller {
+  /** What the server sent unasked: progress, logs and changes. */
+  readonly notifications: SentMessage[];
+  readonly questions: AskedQuestion[];
+  /** Sends any request, and goes through as many rounds of questions as it takes. Rejects with an `RpcError`. */
+  request(method: string, params?: JsonObject, options?: CallOptions): Promise<JsonObject>;
+  notify(method: string, params?: JsonObject): void;
+  callTool(name: string, args?: unknown, options?: CallOptions): Promise<CallToolResult>;
+  /** The tools of every page. */
+  listTools(): Promise<Tool[]>;
+  readResource(uri: string, options?: CallOptions): Promise<ReadResourceResult>;
+  getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<GetPromptResult>;
+}
+
+/** A method whose questions change every round would otherwise be asked for ever. */
+const MAX_ROUNDS = 32;
+const INFO = { name: 'ferrule-test', version: '1.0.0' };
+
+async function reply(answerer: Answerer, { method, params = {} }: Question): Promise<unknown> {
+  if (method === 'roots/list') return { roots: await answerer.roots() };
+  if (method === 'sampling/createMessage') return answerer.sample(params as CreateMessageRequestParams);
+  if (method !== 'elicitation/create') throw methodNotFound(method);
+  const message = String(params.message);
+  if (params.mode === 'url') return answerer.elicitUrl(String(params.url), message);
+  const hasFields = Object.keys(valueAt(params, 'requestedSchema', 'properties') ?? {}).length > 0;
+  if (hasFields) return answerer.elicit(message);
+  return (await answerer.confirm(message)) ? { action: 'accept', content: {} } : { action: 'decline' };
+}
+
+/** A client of `server`. It declares just the capabilities that it has answers for. `inbox` takes what the server sends. */
+export function mcpClient(
+  server: Port,
+  version: string,
+  answers: Answers,
+): { caller: McpCaller; inbox: Port; initialize: () => Promise<void> } {
+  const answerer = new Answerer(answers);
+  const hasForms = answers.confirm !== undefined || answers.elicit !== undefined;
+  const capabilities = {
+    ...((hasForms || answers.elicitUrl) && {
+      elicitation: { ...(hasForms && { form: {} }), ...(answers.elicitUrl && { url: {} }) },
+    }),
+    ...(answers.sample !== undefined && { sampling: { tools: {} } }),
+    ...(answers.roots && { roots: {} }),
+  };
+  const isModern = version >= MODERN_VERSION;
+  const envelope = isModern && {
+    [META.version]: version,
+    [META.clientInfo]: INFO,
+    [META.capabilities]: capabilities,
+    [META.logLevel]: 'debug',
+  };
+  let lastToken = 0;
+
+  const caller: McpCaller = {
+    notifications: [],
+    questions: answerer.questions,
+    async request(method, params = {}, { signal } = {}) {
+      let retry = {};
+      for (let round = 0; round < MAX_ROUNDS; round++) {
+        const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
+        const result = (await send(server, method, { ...params, ...retry, _meta }, signal)) as JsonObject;
+        if (result.resultType !== 'input_required') return result;
+        const inputResponses: JsonObject = {};
+        for (const [key, question] of Object.entries((result.inputRequests ?? {}) as Record<string, Question>))
+          inputResponses[key] = await reply(answerer, question);
+        retry = { inputResponses, requestState: result.requestState };
+      }
+      throw new Error(
+        `${method} still asked for input after ${MAX_ROUNDS} rounds. Does a question's text change each time?`,
+      );
+    },
+    notify: (method, params) => server.notify(method, params),
+    callTool: (name, args = {}, options) =>
+      caller.request('tools/call', { name, arguments: args }, options) as Promise<CallToolResult>,
+    readResource: (uri, options) => caller.request('resources/read', { uri }, options) as Promise<ReadResourceResult>,
+    getPrompt: (name, args = {}, options) =>
+      caller.request('prompts/get', { name, arguments: args }, options) as Promise<GetPromptResult>,
+    async listTools() {
+      let [tools, cursor]: [Tool[], unknown] = [[], undefined];
+      do {
+        const page = await caller.request('tools/list', { cursor });
+        [tools, cursor] = [tools.concat(page.tools as Tool[]), page.nextCursor];
+      } while (cursor);
+      return tools;
+    },
+  };
+
+  return {
+    caller,
+    inbox: {
+      request: (method, params, exchange) => exchange.follow(reply(answerer, { method, params: params as JsonObject })),
+      notify: (method, params) => caller.notifications.push({ method, params }),
+      pressure: () => undefined,
+    },
+    async initialize() {
+      if (isModern) return;
+      await send(server, 'initialize', { protocolVersion: version, capabilities, clientInfo: INFO });
+      server.notify('notifications/initialized', {});
+      await send(server, 'logging/setLevel', { level: 'debug' });
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { andThen, attempt } from '../api/awaitable.js';
+import { type JsonObject, viaJson } from '../api/json.js';
+import type { Port } from '../rpc/port.js';
+import type { SentMessage } from './answers.js';
+
+/** A port that records what it gets, as it would be after the wire, and passes it on. */
+export function recording(seen: SentMessage[], target: Port): Port {
+  const note = (method: string, params: unknown) => {
+    seen.push({ method, params: viaJson(params) });
+    return viaJson(params);
+  };
+  return {
+    request(method, params, exchange) {
+      void attempt(
+        () => target.request(method, note(method, params), exchange),
+        (error) => exchange.reject(error),
+      );
+    },
+    notify: (method, params) => target.notify(method, note(method, params)),
+    pressure: () => undefined,
+  };
+}
+
+/** What a script gives for a request: `undefined` leaves it to `otherwise`. */
+export type Script = (method: string, params: JsonObject) => (() => unknown) | undefined;
+
+/** A port that answers requests from a script. */
+export function scripted(script: Script, otherwise: Port): Port {
+  return {
+    request(method, params, exchange) {
+      const answer = script(method, params as JsonObject);
+      if (!answer) return otherwise.request(method, params, exchange);
+      void attempt(
+        () => andThen(answer(), (result) => exchange.resolve(result)),
+        (error) => exchange.reject(error),
+      );
+    },
+    notify: (method, params) => otherwise.notify(method, params),
+    pressure: () => undefined,
+  };
+}
