@@ -1,6 +1,7 @@
 import type { JsonObject } from '../api/json.js';
 import { copyData, define } from './data.js';
 import type { Direction } from './faults.js';
+import { KeyMap } from './key-map.js';
 import { type Field, isModel, type Model } from './model.js';
 import { ANY, type Shape } from './shape.js';
 
@@ -8,6 +9,7 @@ import { ANY, type Shape } from './shape.js';
 export type Build = (data: unknown) => unknown;
 
 interface Step {
+  key: string;
   property: string;
   /** Unset where the value is taken as it is. */
   build: Build | undefined;
@@ -60,8 +62,9 @@ export function compileBuild(root: Shape, direction: Direction): Build {
     const { type } = model;
     const builder: Build = (data) => {
       const instance = new type() as JsonObject;
+      let position = 0;
       for (const key in data as JsonObject) {
-        const step = steps.get(key);
+        const step = steps.find(key, position++);
         const given = (data as JsonObject)[key];
         if (!step || given === undefined) continue;
         const value = step.build && given !== null ? step.build(given) : given;
@@ -76,11 +79,12 @@ export function compileBuild(root: Shape, direction: Direction): Build {
     return builder;
   }
 
-  function stepsOf({ fields, tag }: Model): Map<string, Step> {
-    const steps = new Map<string, Step>();
-    if (tag) steps.set(tag.key, { property: tag.key, build: undefined, accessor: false });
+  function stepsOf({ fields, tag }: Model): KeyMap<Step> {
+    const steps = new KeyMap<Step>();
+    if (tag) steps.set(tag.key, { key: tag.key, property: tag.key, build: undefined, accessor: false });
     for (const field of fields) {
-      steps.set(field.key, { property: field.property, build: forShape(field.shape, field), accessor: field.accessor });
+      const { key, property, shape, accessor } = field;
+      steps.set(key, { key, property, build: forShape(shape, field), accessor });
     }
     if (tag && !tag.kept && direction === 'input') steps.delete(tag.key);
     return steps;

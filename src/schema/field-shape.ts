@@ -2,6 +2,7 @@ import type { TypeMetadata } from 'class-transformer';
 import type { BootCode } from '../api/boot-error.js';
 import { isObject } from '../api/json.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
+import { KeyMap } from './key-map.js';
 import { isDescribable } from './lineage.js';
 import type { Model, Tag } from './model.js';
 import { distinctScalars, type Kind } from './rule-table.js';
@@ -52,7 +53,7 @@ export function fieldShape(evidence: Evidence, read: ReadModel): Shape {
     throw new FieldMistake('MISSING_TYPE', 'JSON has no Map or Set. Name the type of its items with @Type(() => …).');
   }
   if (reflected === Map) {
-    return shapeWith({ object: { slots: new Map(), rest: itemShape(itemRules, evidence, read) } });
+    return shapeWith({ object: { slots: new KeyMap(), rest: itemShape(itemRules, evidence, read) } });
   }
   const declaredSingle = KIND_OF_TYPE.has(reflected) || isDescribable(reflected);
   const declaredList = reflected === Array || reflected === Set;

@@ -95,7 +95,7 @@ class Normaliser {
     let filled = 0;
     for (const key in object) {
       const sent = object[key];
-      const slot = shape.slots.get(key);
+      const slot = shape.slots.find(key, filled);
       let kept: unknown;
       if (slot) {
         const absent = sent === undefined || (sent === null && !slot.required && this.#nullIsAbsent(slot.shape));

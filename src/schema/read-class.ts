@@ -7,6 +7,7 @@ import type { Class, JsonSchema } from '../api/schema-source.js';
 import { descriptionsOf } from './annotations.js';
 import type { Direction } from './faults.js';
 import { FieldMistake, fieldShape } from './field-shape.js';
+import { KeyMap } from './key-map.js';
 import { lineageOf } from './lineage.js';
 import type { Field, Model, Tag } from './model.js';
 import { customValidatorOf, isCustomCondition } from './rules.js';
@@ -44,7 +45,7 @@ export class ClassReader {
     const conversions = new Conversions(type, this.direction);
     const descriptions = descriptionsOf(type);
     const keywords = descriptions.get(undefined);
-    const model: Model = { slots: new Map(), rest: undefined, type, fields: [], keywords, tag };
+    const model: Model = { slots: new KeyMap(), rest: undefined, type, fields: [], keywords, tag };
     // Known before its fields are read, since they may lead back to it.
     this.models.push(model);
     if (tag) addTagSlot(model, tag);

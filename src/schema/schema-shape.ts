@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
+import { KeyMap } from './key-map.js';
 import { admits, ANY, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
 
 /** Keywords through which an object may depend on keys that its `properties` do not name. */
@@ -108,7 +109,7 @@ class SchemaReader {
   #object(form: JsonObject): ObjectShape {
     const properties = new Map(Object.entries(propertiesOf(form)));
     const required = listOf(form.required) as string[];
-    const slots = new Map<string, Slot>();
+    const slots = new KeyMap<Slot>();
     for (const key of new Set([...properties.keys(), ...required])) {
       const schema = properties.get(key);
       const shape = this.shape(schema);
@@ -130,7 +131,7 @@ class SchemaReader {
 
 /** A shape for objects that may fit either of two, where no tag tells which. */
 function either(a: ObjectShape, b: ObjectShape): ObjectShape {
-  const slots = new Map<string, Slot>();
+  const slots = new KeyMap<Slot>();
   for (const [key, slot] of [...a.slots, ...b.slots]) {
     const [first, second] = [a.slots.get(key), b.slots.get(key)];
     const shapes = [first?.shape ?? a.rest, second?.shape ?? b.rest];

@@ -1,3 +1,5 @@
+import { KeyMap } from './key-map.js';
+
 /**
  * Which kinds of JSON value may stand in one place. Classes and JSON Schemas both reduce to this, so one walk
  * repairs the input of either, and one walk cuts the output.
@@ -26,7 +28,7 @@ export interface Shape {
 
 /** The keys of an object. */
 export interface ObjectShape {
-  slots: Map<string, Slot>;
+  slots: KeyMap<Slot>;
   /** The shape under keys that have no slot. Without it, such keys are dropped. */
   rest: Shape | undefined;
 }
@@ -73,7 +75,7 @@ export function shapeWith(given: Partial<Shape> = {}): Shape {
 export const ANY = shapeWith({ string: true, number: true, boolean: true, null: true });
 
 /** An object with any keys. */
-export const FREE_FORM: ObjectShape = { slots: new Map(), rest: ANY };
+export const FREE_FORM: ObjectShape = { slots: new KeyMap(), rest: ANY };
 
 ANY.items = ANY;
 ANY.object = FREE_FORM;
