@@ -1,0 +1,55 @@
+import { plainToInstance } from 'class-transformer';
+import { validateSync } from 'class-validator';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { Problems } from '../../src/api/boot-error.js';
+import { InvalidInput } from '../../src/api/errors.js';
+import { compileCheck } from '../../src/schema/compiled-check.js';
+import { Faults } from '../../src/schema/faults.js';
+import { compileInput } from '../../src/schema/index.js';
+import { normalise } from '../../src/schema/normalise.js';
+import { ClassReader } from '../../src/schema/read-class.js';
+import { shapeWith } from '../../src/schema/shape.js';
+import { cases } from './generated.js';
+
+const services = { service: () => expect.unreachable('no generated class has a validator class') };
+
+function frozen<T>(value: T): T {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
+it.each([
+  ['rules that the closures know', false],
+  ['transforms, conditions, groups and custom rules too', true],
+])('gives the instance and the verdict of the stock libraries, for %s', (_what, exotic) => {
+  const verdicts = { valid: 0, invalid: 0 };
+  fc.assert(
+    fc.property(cases(exotic), ({ type, samples }) => {
+      const options = { where: 'test', problems: new Problems(), strict: false, maxDepth: 64 };
+      const plan = compileInput(type, options);
+      const { read, models } = new ClassReader('input', options.problems);
+      const shape = shapeWith({ object: read(type) });
+      const accepts = compileCheck(models);
+      options.problems.check();
+
+      for (const sample of samples) {
+        // Frozen, so that any write to the raw value throws.
+        const run = () => plan.run(frozen(sample), services);
+        const faults = new Faults('input');
+        const data = normalise(sample, shape, options, faults);
+        const stock: object = faults.found
+          ? {}
+          : plainToInstance(type, structuredClone(data), { exposeUnsetFields: false });
+        const valid = !faults.found && validateSync(stock).length === 0;
+        if (!faults.found) verdicts[valid ? 'valid' : 'invalid']++;
+
+        if (!valid) expect(run).toThrow(InvalidInput);
+        else expect(run()).toStrictEqual(stock);
+        if (!valid) expect(accepts(stock)).toBe(false);
+      }
+    }),
+    { seed: 8, numRuns: 300 },
+  );
+  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(500);
+});
