@@ -1,0 +1,3 @@
+import { survey } from './app.js';
+
+console.log(await survey());

@@ -1,0 +1,24 @@
+import { readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import ts from 'typescript';
+import { expect, it } from 'vitest';
+
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+const cases = readdirSync(path('cases'));
+const { compilerOptions } = ts.readConfigFile(path('../../tsconfig.json'), ts.sys.readFile).config;
+const program = ts.createProgram(
+  cases.map((name) => path(`cases/${name}`)),
+  {
+    ...ts.convertCompilerOptionsFromJson(compilerOptions, path('../..')).options,
+    paths: { ferrule: [path('../../src/index.ts')] },
+    rootDir: path('../..'),
+    declaration: false,
+  },
+);
+
+// A line under @ts-expect-error that compiles is itself an error, so this checks both directions.
+it.each(cases)('compiles what fits its decorator in %s, and nothing else', (name) => {
+  const diagnostics = ts.getPreEmitDiagnostics(program, program.getSourceFile(path(`cases/${name}`)));
+  expect(ts.formatDiagnostics(diagnostics, ts.createCompilerHost({}))).toBe('');
+});
