@@ -1,0 +1,37 @@
+// Runs the official MCP conformance suite. Its exit code ignores warnings and unscored scenarios, so each check is read.
+import { createServer } from 'ferrule';
+import { ConformanceModule } from './module.js';
+import { EXPECTATIONS } from './scenarios.js';
+import { type Check, installSuite, requiredScenarios, runSuite, suiteNode } from './suite.js';
+
+function faultsOf(checks: Check[] = []): string[] {
+  const faults = checks
+    .filter(({ status }) => status === 'FAILURE' || status === 'WARNING')
+    .map(({ id, status, errorMessage }) => `${status} ${id}: ${errorMessage}`);
+  return faults.length > 0 || checks.some(({ status }) => status === 'SUCCESS') ? faults : ['no check passed'];
+}
+
+const node = suiteNode();
+installSuite();
+const server = createServer(ConformanceModule);
+const { url } = await server.listen({ port: 0 });
+const summary: string[] = [];
+const faults: string[] = [];
+
+for (const { revision, required, unscored } of EXPECTATIONS) {
+  const { exitCode, checks } = await runSuite(node, url, revision);
+  const passing = (scenarios: string[]) =>
+    scenarios.filter((scenario) => {
+      const found = faultsOf(checks.get(scenario));
+      faults.push(...found.map((fault) => `${revision} ${scenario}: ${fault}`));
+      return found.length === 0;
+    }).length;
+  const passed = passing(requiredScenarios(revision));
+  summary.push(`${revision}: ${passed}/${required} required, ${passing(unscored)}/${unscored.length} unscored`);
+  if (passed !== required) faults.push(`${revision}: ${required} required scenarios must pass`);
+  if (exitCode !== 0) faults.push(`${revision}: the suite exited with ${exitCode}`);
+}
+
+await server.close();
+console.log(['', ...faults, ...summary].join('\n'));
+process.exitCode = faults.length > 0 ? 1 : 0;

@@ -1,0 +1,17 @@
+/** What must pass in one revision. */
+export interface Expectation {
+  revision: string;
+  /** How many scenarios the suite requires. Their names come from its own requirements file. */
+  required: number;
+  /** The scenarios that the suite runs but does not score, and that must pass all the same. */
+  unscored: string[];
+}
+
+export const EXPECTATIONS: Expectation[] = [
+  { revision: '2025-11-25', required: 30, unscored: ['server-session-lifecycle', 'json-schema-2020-12'] },
+  {
+    revision: '2026-07-28',
+    required: 37,
+    unscored: ['json-schema-2020-12', 'http-header-validation', 'http-custom-header-server-validation'],
+  },
+];
