@@ -1,0 +1,33 @@
+// The CPU figures of a run, as an SVG bar chart.
+import { FLOOR, OURS } from './plan.mjs';
+import { figure, rival } from './report.mjs';
+
+const [WIDTH, LABELS, BARS, BAR, GAP, TOP] = [760, 180, 420, 14, 12, 58];
+
+/** Three bars for each row: the best peer's, ours and the floor's. Each row has its own scale. */
+export function chart(rows) {
+  const shown = rows.filter((row) => row.unit === 'µs' && rival(row));
+  const groups = shown.map((row, index) => {
+    const top = TOP + index * (3 * BAR + GAP);
+    const bars = [
+      [...rival(row), '#8c959f'],
+      [OURS, row.figures[OURS], '#0969da'],
+      [FLOOR, row.figures[FLOOR], '#d0d7de'],
+    ];
+    const longest = Math.max(...bars.map(([, value]) => value));
+    const drawn = bars.map(([name, value, colour], at) => {
+      const [y, width] = [top + at * BAR, Math.max(1, Math.round((value / longest) * BARS))];
+      const weight = name === OURS ? 'bold' : 'normal';
+      return `<rect x="${LABELS}" y="${y}" width="${width}" height="${BAR - 2}" fill="${colour}"/><text x="${LABELS + width + 6}" y="${y + 10}" font-size="11" font-weight="${weight}">${figure(value)} ${name}</text>`;
+    });
+    return `<text x="${LABELS - 10}" y="${top + 1.5 * BAR + 3}" text-anchor="end" font-size="13">${row.label}</text>${drawn.join('')}`;
+  });
+  const height = TOP + shown.length * (3 * BAR + GAP);
+  return `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" font-family="sans-serif" fill="#1f2328">
+<rect width="${WIDTH}" height="${height}" fill="#fff"/>
+<text x="16" y="24" font-size="15" font-weight="bold">Server CPU per call, in µs</text>
+<text x="16" y="42" font-size="12" fill="#57606a">The best peer, ferrule, and bare JSON. Shorter is better, and each group has its own scale.</text>
+${groups.join('\n')}
+</svg>
+`;
+}
