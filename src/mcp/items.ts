@@ -3,7 +3,7 @@ import type { Problems } from '../api/boot-error.js';
 import type { ItemKind } from '../api/built-ins.js';
 import { messageOf, ToolError } from '../api/errors.js';
 import { isObject, type JsonObject } from '../api/json.js';
-import type { CacheHint, ItemOptions, PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
+import type { CacheHint, PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import type { Call, Step } from '../router/call.js';
 import type { Plans } from '../router/plans.js';
@@ -84,9 +84,9 @@ function withDeadline(step: Step, ms: number, name: string): Step {
   };
 }
 
-function common(target: Target, options: ItemOptions, plans: Plans, problems: Problems) {
+function common({ kind, target, options }: Declaration, plans: Plans, problems: Problems) {
   const { name = target.name, title, description, icons, meta, scopes = [], timeoutMs } = options;
-  const input = plans.inputOf(target, options.input, problems);
+  const input = plans.inputOf(target, options.input, problems, kind !== 'tool');
   if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs < 2 ** 31)) {
     problems.add(
       'BAD_OPTION',
@@ -137,7 +137,7 @@ function parseTemplate(
 export function buildItem(declaration: Declaration, plans: Plans, problems: Problems): Item {
   const { target } = declaration;
   const { where } = target;
-  const base = common(target, declaration.options, plans, problems);
+  const base = common(declaration, plans, problems);
   const { key: name, inputSchema } = base;
   if (declaration.kind === 'tool' ? !TOOL_NAME.test(name) : name === '') {
     problems.add(

@@ -15,8 +15,10 @@ export class Plans {
     private readonly settings: Settings,
   ) {}
 
-  input(source: SchemaSource, where: string, problems: Problems): Plan {
-    return this.#registered(compileInput(source, this.#options(where, problems)), problems);
+  /** Where values can only come as text, reading a number from it is no repair, so `strictInput` does not apply. */
+  input(source: SchemaSource, where: string, problems: Problems, comesAsText = false): Plan {
+    const options = { ...this.#options(where, problems), ...(comesAsText && { strict: false }) };
+    return this.#registered(compileInput(source, options), problems);
   }
 
   output(source: OutputSource, where: string, problems: Problems): Plan {
@@ -24,11 +26,11 @@ export class Plans {
   }
 
   /** The plan for a method's input: the `input` option, or else its first parameter's class. */
-  inputOf(target: Target, given: SchemaSource | undefined, problems: Problems): Plan | undefined {
-    if (given) return this.input(given, target.where, problems);
+  inputOf(target: Target, given: SchemaSource | undefined, problems: Problems, comesAsText: boolean): Plan | undefined {
+    if (given) return this.input(given, target.where, problems, comesAsText);
     const [reflected] = target.parameterTypes;
     if (target.parameterTypes.length === 0 || reflected === NoInput) return undefined;
-    if (isDescribable(reflected)) return this.input(reflected, target.where, problems);
+    if (isDescribable(reflected)) return this.input(reflected, target.where, problems, comesAsText);
     const message =
       'has a first parameter that is not a class, so its input cannot be described. Type it with a class that is ' +
       'imported without `type`, or give the `input` option. If it is the context, put `_: NoInput` before it.';
