@@ -1,3 +1,4 @@
+import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import * as valibot from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
@@ -134,14 +135,7 @@ describe('zod', () => {
 
 describe('valibot', () => {
   const bare = valibot.object({ sizes: valibot.array(valibot.pipe(valibot.number(), valibot.minValue(1))) });
-  const jsonSchema = objectOf(
-    { sizes: { type: 'array', items: { type: 'number', minimum: 1 } } },
-    { required: ['sizes'] },
-  );
-  // valibot keeps its converter in another package, which wraps a schema in this form.
-  const described = {
-    '~standard': { ...bare['~standard'], jsonSchema: { input: () => jsonSchema, output: () => jsonSchema } },
-  };
+  const described = toStandardJsonSchema(bare);
 
   it('checks input and output', async () => {
     const tool = await toolTaking(described);
