@@ -25,6 +25,8 @@ export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.
 export { Permission } from './api/permission.js';
 export { type JsonSchema, NoInput } from './api/schema-source.js';
 
+export type { AuthOptions, VerifiedToken } from './auth/options.js';
+
 export { OnNotification, OnRequest, UseGuards, UseInterceptors } from './decorators/handlers.js';
 export { Complete, ListResources, Prompt, Resource, type ResourcePage, Tool } from './decorators/items.js';
 export { Module, type ModuleOptions, OnStart, OnStop, type Provider, Service } from './decorators/module.js';

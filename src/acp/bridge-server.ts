@@ -55,7 +55,7 @@ export class BridgeServer {
               ErrorCode.invalidRequest,
               "The bridge needs the token that came with the server's declaration",
             );
-          return caller;
+          return { auth: caller };
         },
         challenge: () => undefined,
       },

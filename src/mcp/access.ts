@@ -1,19 +1,9 @@
 import { andThen, attempt, type Awaitable, inTurn } from '../api/awaitable.js';
-import { ErrorCode, Refusal } from '../api/errors.js';
 import { disclose } from '../api/settings.js';
+import { InsufficientScope } from '../auth/refusals.js';
 import { passesGuards, type Target } from '../router/target.js';
 import type { McpCall } from './call.js';
 import type { Item } from './items.js';
-
-/** The caller's token lacks scopes. Over HTTP this is a 403, with a challenge that names them. */
-export class InsufficientScope extends Refusal {
-  constructor(readonly scopes: readonly string[]) {
-    super(403, ErrorCode.invalidRequest, `Insufficient scope: this needs ${scopes.join(', ')}`, {
-      error: 'insufficient_scope',
-      scopes,
-    });
-  }
-}
 
 /** Scopes bind callers with a token. On stdio there is none: whoever starts the process has every right. */
 export function hasScopes({ scopes }: Item, { auth }: McpCall): boolean {

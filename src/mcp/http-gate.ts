@@ -1,16 +1,9 @@
 import { andThen, type Awaitable } from '../api/awaitable.js';
-import type { Auth } from '../api/built-ins.js';
+import type { HttpHeaders } from '../api/context.js';
 import { ErrorCode, Refusal, type RpcError } from '../api/errors.js';
+import type { Authenticator } from '../auth/authenticator.js';
 import type { Origin } from '../rpc/port.js';
 import { header, type HttpHead, isLoopback, type ResponseHeaders } from '../transport/http.js';
-
-/** Tells who is calling. */
-export interface Authenticator {
-  /** Throws a `Refusal` with status 401 for a caller who is not let in. */
-  authenticate(head: HttpHead): Awaitable<Auth>;
-  /** The `WWW-Authenticate` header that goes with an error, if one does. */
-  challenge(error: RpcError, head: HttpHead): string | undefined;
-}
 
 /** Who may reach an HTTP endpoint. */
 export interface GateOptions {
@@ -18,6 +11,8 @@ export interface GateOptions {
   allowedHosts?: readonly string[];
   /** The origins whose pages may call, such as `https://app.example`, or `'*'`. They get CORS headers. */
   allowedOrigins?: readonly string[];
+  /** The URL at which clients reach the server. Its host is always served. */
+  publicUrl?: string;
   authenticator?: Authenticator;
 }
 
@@ -30,15 +25,22 @@ const forbidden = (what: string, value: string, option: string) =>
 
 const withoutPort = (host: string) => host.replace(/:\d*$/, '');
 
+/** The token can still be read by name, but headers that are logged, stored or passed on leave it behind. */
+function concealToken({ authorization, ...others }: HttpHeaders): HttpHeaders {
+  return Object.defineProperty(others, 'authorization', { value: authorization });
+}
+
 /** The checks that every request meets first, over HTTP and WebSocket alike. They stop DNS rebinding and foreign pages. */
 export class HttpGate {
   readonly #hosts: Set<string> | undefined;
+  readonly #publicHost: string | undefined;
   readonly #origins: Set<string>;
   /** Nearly every request names the same host as the one before. */
   #lastAllowedHost: string | undefined;
 
   constructor(private readonly options: GateOptions) {
     this.#hosts = options.allowedHosts && new Set(options.allowedHosts.map((host) => host.toLowerCase()));
+    this.#publicHost = options.publicUrl && new URL(options.publicUrl).hostname;
     this.#origins = new Set(options.allowedOrigins?.map((origin) => origin.toLowerCase().replace(/\/$/, '')));
   }
 
@@ -49,7 +51,8 @@ export class HttpGate {
       const lower = host.toLowerCase();
       const name = withoutPort(lower);
       const hosts = this.#hosts;
-      if (isLoopback(name) || hosts?.has(lower) || hosts?.has(name) || hosts?.has('*')) this.#lastAllowedHost = host;
+      const isOwn = isLoopback(name) || name === this.#publicHost;
+      if (isOwn || hosts?.has(lower) || hosts?.has(name) || hosts?.has('*')) this.#lastAllowedHost = host;
       else if (hosts ?? head.mayBeLocal) throw forbidden('host', host, 'allowedHosts');
     }
 
@@ -67,12 +70,14 @@ export class HttpGate {
   /** Who sent the request. Throws or rejects if they are not let in. */
   identify(head: HttpHead): Awaitable<Origin> {
     const { headers } = head;
-    return andThen(this.options.authenticator?.authenticate(head), (auth) => ({ headers, auth }));
+    const { authenticator } = this.options;
+    if (!authenticator) return { headers };
+    return andThen(authenticator.authenticate(head), (identity) => ({ ...identity, headers: concealToken(headers) }));
   }
 
   /** Adds the headers that go with an error. */
-  explain(error: RpcError, head: HttpHead, response: ResponseHeaders): void {
-    const challenge = this.options.authenticator?.challenge(error, head);
+  explain(error: RpcError, _head: HttpHead, response: ResponseHeaders): void {
+    const challenge = this.options.authenticator?.challenge(error);
     if (challenge) response['www-authenticate'] = challenge;
   }
 }

@@ -9,6 +9,8 @@ export type RequestId = string | number;
 export interface Origin {
   readonly headers: HttpHeaders;
   readonly auth?: Auth;
+  /** When `auth` stops holding, in milliseconds since the epoch. */
+  readonly expiresAt?: number;
   /** Whether the headers repeat parts of the message, and must agree with it. */
   readonly mirrorsBody?: boolean;
 }

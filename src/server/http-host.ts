@@ -4,15 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { within } from '../api/awaitable.js';
 import { Problems } from '../api/boot-error.js';
+import { messageOf } from '../api/errors.js';
+import { ResourceServer } from '../auth/resource-server.js';
 import { McpConnection } from '../mcp/connection.js';
 import { HttpEndpoint } from '../mcp/http-endpoint.js';
 import { FetchExchange } from '../transport/fetch-http.js';
-import { isLoopback } from '../transport/http.js';
+import { type HttpExchange, isLoopback } from '../transport/http.js';
 import { NodeExchange } from '../transport/node-http.js';
 import { acceptWebSocket } from '../transport/web-socket.js';
 import type { App } from './app.js';
 import type { Lifetime } from './lifetime.js';
 import type { ServerOptions } from './options.js';
+import { type PublicPages, servePublicPage } from './public-pages.js';
 
 /** Where to serve HTTP. */
 export interface ListenOptions {
@@ -32,18 +35,21 @@ const LINGER_MS = 1000;
 /** An app's MCP endpoint, on a port of its own or inside another framework. */
 export class HttpHost {
   readonly #endpoint: HttpEndpoint;
+  readonly #pages: PublicPages;
   readonly #listeners: ReturnType<typeof createServer>[] = [];
   #isStarted = false;
+  #isDraining = false;
 
   /** Throws a `BootError` if the module is unsafe to serve over HTTP. */
   constructor(
     private readonly app: App,
-    options: ServerOptions,
+    private readonly options: ServerOptions,
     private readonly lifetime: Lifetime,
   ) {
+    const { auth, healthPath = '/health' } = options;
     const problems = new Problems();
     for (const { scopes, target } of Object.values(app.registry.shelves).flatMap((shelf) => [...shelf.values()])) {
-      if (scopes.length > 0)
+      if (scopes.length > 0 && !auth)
         problems.add(
           'SCOPES_WITHOUT_AUTH',
           target.where,
@@ -52,7 +58,11 @@ export class HttpHost {
     }
     problems.check();
 
+    const authenticator = auth && new ResourceServer(auth, app.settings.info.name, app.settings.logger);
+    this.#pages = { healthPath, health: () => this.#health(), metadata: authenticator?.metadata };
     this.#endpoint = new HttpEndpoint({
+      authenticator,
+      publicUrl: auth?.resource,
       allowedHosts: options.allowedHosts,
       allowedOrigins: options.allowedOrigins,
       settings: app.settings,
@@ -63,12 +73,12 @@ export class HttpHost {
   }
 
   readonly handler = (request: IncomingMessage, response: ServerResponse): void => {
-    this.#endpoint.handle(new NodeExchange(request, response));
+    this.#serve(new NodeExchange(request, response));
   };
 
   readonly fetch = (request: Request): Promise<Response> => {
     const exchange = new FetchExchange(request);
-    this.#endpoint.handle(exchange);
+    this.#serve(exchange);
     return exchange.response;
   };
 
@@ -77,7 +87,7 @@ export class HttpHost {
     const path = given.replace(/^\/?/, '/');
     await this.#start();
     const listener = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
-      this.#endpoint.handle(new NodeExchange(request, response), path),
+      this.#serve(new NodeExchange(request, response), path),
     );
     listener.on('upgrade', (request, socket, head) => {
       const upgrade = { request, socket, head };
@@ -88,9 +98,24 @@ export class HttpHost {
     this.lifetime.hearSignals();
 
     const bound = listener.address() as AddressInfo;
-    if (!isLoopback(bound.address))
+    if (!this.options.auth && !isLoopback(bound.address))
       logger.warn({}, `Listening on ${host} without \`auth\`: anyone who can reach it can use every tool`);
     return { url: `http://${host.includes(':') ? `[${host}]` : host}:${bound.port}${path}` };
+  }
+
+  #serve(http: HttpExchange, path?: string): void {
+    if (!servePublicPage(http, this.#pages)) this.#endpoint.handle(http, path);
+  }
+
+  /** A mounted server starts with its first request, which is often a probe. */
+  async #health(): Promise<string> {
+    try {
+      if (!this.#isStarted && !this.#isDraining) await this.#start();
+      return this.#isDraining ? 'draining' : 'ok';
+    } catch (err) {
+      this.app.settings.logger.error({ err }, `Starting failed: ${messageOf(err)}`);
+      return 'failed';
+    }
   }
 
   async #start(): Promise<void> {
@@ -99,6 +124,7 @@ export class HttpHost {
   }
 
   async #close(): Promise<void> {
+    this.#isDraining = true;
     // The port stays open while requests drain, since the answer to a question comes by a new request.
     await this.app.mcp.drain();
     await this.#endpoint.close();

@@ -1,6 +1,7 @@
 import type { Problems } from '../api/boot-error.js';
 import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
 import { type Logger, stderrLogger } from '../api/log.js';
+import { type AuthOptions, checkAuthOptions } from '../auth/options.js';
 import type { Provider } from '../decorators/module.js';
 import type { ToolFilter } from '../mcp/registry.js';
 import type { PeerSettings } from '../rpc/peer.js';
@@ -29,6 +30,10 @@ export interface AppOptions extends ConnectionOptions {
 
 /** The options of `createServer`. */
 export interface ServerOptions extends AppOptions {
+  /** Makes every request over HTTP and WebSocket need a bearer token. */
+  auth?: AuthOptions;
+  /** Where a GET gives 200 while the server takes requests, and otherwise 503. By default `/health`. */
+  healthPath?: string | false;
   /** The names in `Host` that are served, with or without a port. By default a loopback server takes only loopback names. */
   allowedHosts?: readonly string[];
   /** The origins whose pages may call, such as `https://app.example`, or `'*'`. They get CORS headers. */
@@ -58,7 +63,11 @@ export function peerSettings(
 }
 
 /** Reports the options that would be unsafe, or would silently do nothing. */
-export function checkOptions({ secret, tools = {} }: AppOptions, problems: Problems): void {
+export function checkOptions(options: ServerOptions, problems: Problems): void {
+  const { secret, tools = {}, healthPath } = options;
+  checkAuthOptions(options.auth, problems);
+  if (healthPath && !/^\/[^?#]*$/.test(healthPath))
+    problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (secret !== undefined && secret.length < MIN_SECRET_LENGTH) {
     problems.add(
       'BAD_OPTION',

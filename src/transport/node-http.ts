@@ -15,13 +15,14 @@ export class NodeHead implements HttpHead {
   readonly method: string;
   readonly headers: HttpHeaders;
 
-  constructor(protected readonly request: IncomingMessage & { body?: unknown }) {
+  constructor(protected readonly request: IncomingMessage & { body?: unknown; originalUrl?: string }) {
     this.method = request.method ?? 'GET';
     this.headers = request.headers;
   }
 
   get path(): string {
-    const { url = '/' } = this.request;
+    // Express cuts the mount path off `url`.
+    const url = this.request.originalUrl ?? this.request.url ?? '/';
     const query = url.indexOf('?');
     return query < 0 ? url : url.slice(0, query);
   }

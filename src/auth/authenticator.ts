@@ -1,0 +1,19 @@
+import type { Awaitable } from '../api/awaitable.js';
+import type { Auth } from '../api/built-ins.js';
+import type { RpcError } from '../api/errors.js';
+import type { HttpHead } from '../transport/http.js';
+
+/** Who is calling, and until when that holds. */
+export interface Identity {
+  auth: Auth;
+  /** In milliseconds since the epoch. */
+  expiresAt?: number;
+}
+
+/** Tells who is calling. */
+export interface Authenticator {
+  /** Throws a `Refusal` for a caller who is not let in. */
+  authenticate(head: HttpHead): Awaitable<Identity>;
+  /** The `WWW-Authenticate` header that goes with an error, if one does. */
+  challenge(error: RpcError): string | undefined;
+}

@@ -1,0 +1,96 @@
+import { createLocalJWKSet, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
+import { JWKSNoMatchingKey } from 'jose/errors';
+import { messageOf } from '../api/errors.js';
+import { valueAt } from '../api/json.js';
+import type { Logger } from '../api/log.js';
+import { isSecureUrl, type JwtOptions } from './options.js';
+
+const FETCH_TIMEOUT_MS = 5000;
+/** Older keys are fetched again, and meanwhile used. */
+const FRESH_MS = 10 * 60_000;
+/** How long keys outlast an outage of the issuer. After that, it may have withdrawn them. */
+const USABLE_MS = 60 * 60_000;
+/** Neither made-up key ids nor an outage may turn each request into one to the issuer. */
+const COOLDOWN_MS = 5000;
+
+async function fetchJson(url: string): Promise<unknown> {
+  try {
+    const signal = AbortSignal.timeout(FETCH_TIMEOUT_MS);
+    const response = await fetch(url, { signal, redirect: 'manual', headers: { accept: 'application/json' } });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${url} gave ${messageOf(valueAt(cause, 'cause') ?? cause)}`, { cause });
+  }
+}
+
+/** Reads the issuer's metadata, from the places of RFC 8414 and then of OpenID Connect Discovery. */
+async function discoverJwksUri(issuer: string): Promise<string> {
+  const { origin, pathname } = new URL(issuer);
+  const path = pathname.replace(/\/$/, '');
+  const faults: string[] = [];
+  for (const url of new Set([
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+    `${origin}/.well-known/openid-configuration${path}`,
+    `${origin}${path}/.well-known/openid-configuration`,
+  ])) {
+    try {
+      const metadata = await fetchJson(url);
+      const [named, jwksUri] = [valueAt(metadata, 'issuer'), valueAt(metadata, 'jwks_uri')];
+      if (named === issuer && isSecureUrl(jwksUri)) return jwksUri;
+      faults.push(named === issuer ? `${url} has no https jwks_uri` : `${url} names the issuer ${String(named)}`);
+    } catch (error) {
+      faults.push(messageOf(error));
+    }
+  }
+  throw new Error(faults.join('; '));
+}
+
+/** No token can be judged, since the keys are out of reach. The cause has been logged. */
+export class KeysUnavailable extends Error {}
+
+/** An issuer's public keys, kept fresh. jose's remote set would forget them in an outage, and retry on every request. */
+export class IssuerKeys {
+  #keys: JWTVerifyGetKey | undefined;
+  #fetchedAt = -Infinity;
+  #triedAt = -Infinity;
+  /** The latest fetch, which resolves to whether it worked. */
+  #fetch = Promise.resolve(false);
+
+  constructor(
+    private readonly options: JwtOptions,
+    private readonly logger: Logger,
+  ) {}
+
+  readonly find: JWTVerifyGetKey = async (header, token) => {
+    const age = Date.now() - this.#fetchedAt;
+    if (age > FRESH_MS) void this.#refresh();
+    try {
+      if (this.#keys && age < USABLE_MS) return await this.#keys(header, token);
+    } catch (error) {
+      // The issuer may have a new key.
+      if (!(error instanceof JWKSNoMatchingKey)) throw error;
+    }
+    if (!(await this.#refresh()) || !this.#keys) throw new KeysUnavailable();
+    return this.#keys(header, token);
+  };
+
+  #refresh(): Promise<boolean> {
+    if (Date.now() - this.#triedAt < COOLDOWN_MS) return this.#fetch;
+    this.#triedAt = Infinity;
+    return (this.#fetch = this.#load().finally(() => (this.#triedAt = Date.now())));
+  }
+
+  async #load(): Promise<boolean> {
+    const { issuer, jwksUri } = this.options;
+    try {
+      this.#keys = createLocalJWKSet((await fetchJson(jwksUri ?? (await discoverJwksUri(issuer)))) as JSONWebKeySet);
+      this.#fetchedAt = Date.now();
+      return true;
+    } catch (error) {
+      this.logger.error({}, `The keys of ${issuer} could not be fetched: ${messageOf(error)}`);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import type { Awaitable } from '../api/awaitable.js';
+import type { Problems } from '../api/boot-error.js';
+import type { Auth } from '../api/built-ins.js';
+import { isObject } from '../api/json.js';
+import { isLoopback } from '../transport/http.js';
+
+/** What a good token says. Only `subject` is needed. */
+export interface VerifiedToken extends Partial<Auth> {
+  subject: string;
+  /** Open connections and subscriptions end at this time. */
+  expiresAt?: Date;
+}
+
+/** Gives nothing for a bad token, and throws only when it cannot tell. */
+export type Verify = (token: string) => Awaitable<VerifiedToken | undefined | null | false>;
+
+interface CommonOptions {
+  /** The URL at which clients reach this server, such as `https://mcp.example.com/mcp`. */
+  resource?: string;
+  /** The authorization server, exactly as its tokens spell it. Clients are sent there to sign in. */
+  issuer?: string;
+  /** Scopes that every request needs. Clients ask for these first. */
+  scopes?: readonly string[];
+}
+
+/** Tokens are JWTs, checked against the issuer's public keys. */
+export interface JwtOptions extends CommonOptions {
+  resource: string;
+  issuer: string;
+  /** By default, the one in the issuer's metadata. */
+  jwksUri?: string;
+  /** By default `resource`. */
+  audience?: string | readonly string[];
+  /** By default every public-key algorithm. */
+  algorithms?: readonly string[];
+  verify?: undefined;
+}
+
+/** Tokens are checked by a function of yours, their audience included. */
+export interface VerifyOptions extends CommonOptions {
+  verify: Verify;
+}
+
+/** How bearer tokens are checked, on HTTP and WebSocket. */
+export type AuthOptions = JwtOptions | VerifyOptions;
+
+/** A shared secret has no place in a public key set, and `none` is no signature. */
+export const PUBLIC_KEY_ALGORITHMS: readonly string[] = [
+  ...['RS', 'PS', 'ES'].flatMap((family) => [`${family}256`, `${family}384`, `${family}512`]),
+  'EdDSA',
+  'Ed25519',
+];
+
+const COMMON_KEYS = ['resource', 'issuer', 'scopes', 'verify'];
+const JWT_KEYS = [...COMMON_KEYS, 'jwksUri', 'audience', 'algorithms'];
+
+/** Whether nobody on the way can read or change what a URL serves. */
+export function isSecureUrl(url: unknown): url is string {
+  if (typeof url !== 'string' || !URL.canParse(url) || url.includes('#')) return false;
+  const { protocol, hostname } = new URL(url);
+  return protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname));
+}
+
+/** RFC 6749, 3.3. */
+const isScope = (scope: unknown) => typeof scope === 'string' && /^[!#-[\]-~]+$/.test(scope);
+
+const isListOf = (list: unknown, test: (item: unknown) => boolean): list is unknown[] =>
+  Array.isArray(list) && list.every(test);
+
+/** Reports an `auth` option that would check less than it seems to. */
+export function checkAuthOptions(options: unknown, problems: Problems): void {
+  if (options === undefined) return;
+  if (!isObject(options))
+    return problems.add('BAD_OPTION', 'options.auth', 'must be { resource, issuer }, or { verify }.');
+  const bad = (key: string, message: string) => problems.add('BAD_OPTION', `options.auth.${key}`, message);
+  const { verify, issuer, scopes, audience, algorithms } = options;
+  const isJwt = verify === undefined;
+
+  const known = isJwt ? JWT_KEYS : COMMON_KEYS;
+  for (const key of Object.keys(options)) {
+    if (!known.includes(key)) bad(key, `would be ignored. Use only: ${known.join(', ')}.`);
+  }
+  if (!isJwt && typeof verify !== 'function') bad('verify', 'must be a function.');
+  const needed = { resource: isJwt || issuer !== undefined, issuer: isJwt, jwksUri: false };
+  for (const [key, isNeeded] of Object.entries(needed)) {
+    if ((isNeeded || options[key] !== undefined) && !isSecureUrl(options[key]))
+      bad(key, 'must be an https URL without a fragment. Plain http will do on loopback.');
+  }
+  if (scopes !== undefined && !isListOf(scopes, isScope))
+    bad('scopes', 'must be a list of scopes, each without spaces, quotes or backslashes.');
+  const audiences = [audience].flat();
+  if (audience !== undefined && !(audiences.length > 0 && audiences.every((one) => typeof one === 'string' && one)))
+    bad('audience', 'must be a string, or a list of one or more.');
+  const isAllowed = (name: unknown) => PUBLIC_KEY_ALGORITHMS.includes(name as string);
+  if (algorithms !== undefined && !(isListOf(algorithms, isAllowed) && algorithms.length > 0))
+    bad('algorithms', `must list some of ${PUBLIC_KEY_ALGORITHMS.join(', ')}. For any other, give \`verify\`.`);
+}

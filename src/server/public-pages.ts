@@ -1,0 +1,33 @@
+import type { JsonObject } from '../api/json.js';
+import { METADATA_PATH } from '../auth/resource-server.js';
+import type { HttpExchange, ResponseHeaders } from '../transport/http.js';
+
+/** What is served to anyone, before every check: probes call by address, and clients come here to find a token. */
+export interface PublicPages {
+  healthPath: string | false;
+  /** Resolves to `'ok'`, or to what is the matter. */
+  health(): Promise<string>;
+  metadata: JsonObject | undefined;
+}
+
+const JSON_TYPE = { 'content-type': 'application/json' };
+const ANY_PAGE = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*' };
+
+function respond(http: HttpExchange, status: number, headers: ResponseHeaders, body: JsonObject): void {
+  http.respond(status, { ...JSON_TYPE, ...headers }, http.method === 'HEAD' ? undefined : JSON.stringify(body));
+}
+
+/** Answers a request for a public page. False if it is for something else. */
+export function servePublicPage(http: HttpExchange, pages: PublicPages): boolean {
+  const { method } = http;
+  if (method !== 'GET' && method !== 'HEAD' && method !== 'OPTIONS') return false;
+  const { path } = http;
+  if (path === pages.healthPath) {
+    const headers = { 'cache-control': 'no-store' };
+    void pages.health().then((status) => respond(http, status === 'ok' ? 200 : 503, headers, { status }));
+  } else if (pages.metadata && `${path}/`.startsWith(`${METADATA_PATH}/`)) {
+    if (method === 'OPTIONS') http.respond(204, { ...ANY_PAGE });
+    else respond(http, 200, { ...ANY_PAGE, 'cache-control': 'max-age=3600' }, pages.metadata);
+  } else return false;
+  return true;
+}
