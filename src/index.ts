@@ -2,6 +2,7 @@ import 'reflect-metadata';
 
 export { Inject, Token } from 'typedi';
 
+export type { Backend } from './api/backend.js';
 export { BootError, type BootCode, type BootProblem } from './api/boot-error.js';
 export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session } from './api/built-ins.js';
 export { Content } from './api/content.js';

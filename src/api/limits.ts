@@ -23,6 +23,12 @@ export interface Limits {
   questionMs: number;
   /** Items on one page of a list. */
   pageSize: number;
+  /** Tasks that are kept, ended or not. */
+  tasks: number;
+  /** Tasks that one process runs at once. The others wait their turn. */
+  tasksRunning: number;
+  /** How long a task is kept after its last change. One that is still running then is aborted. */
+  taskMs: number;
 }
 
 /** The limits that hold unless the user sets others. */
@@ -36,6 +42,9 @@ export const DEFAULT_LIMITS: Limits = {
   shutdownMs: 5000,
   questionMs: 10 * 60_000,
   pageSize: 1000,
+  tasks: 10_000,
+  tasksRunning: 100,
+  taskMs: 60 * 60_000,
 };
 
 /** The largest message on stdio and other local streams. */

@@ -1,6 +1,7 @@
 import type * as V2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import type * as V1 from '@agentclientprotocol/sdk/unstable';
 import type { NotificationTypeMap, RequestTypeMap, ResultTypeMap } from '@modelcontextprotocol/server';
+import type * as Tasks from '@modelcontextprotocol/server/ext/tasks';
 import type { JsonObject } from './json.js';
 
 /** MCP, ACP v1, or the ACP v2 preview. */
@@ -17,7 +18,11 @@ type Notifications<P> = { [M in keyof P]: { params: P[M] } };
 type ParamsIn<T> = { [M in keyof T]: T[M] extends { params?: infer P } ? NonNullable<P> : never };
 
 /** MCP's requests by name. Add your own by interface merging: `'my/method': { params: P; result: R }`. */
-export interface McpRequests extends Requests<ParamsIn<RequestTypeMap>, ResultTypeMap> {}
+export interface McpRequests extends Requests<ParamsIn<RequestTypeMap>, ResultTypeMap> {
+  'tasks/get': { params: Tasks.GetTaskParams; result: Tasks.GetTaskResult };
+  'tasks/update': { params: Tasks.UpdateTaskParams; result: Tasks.UpdateTaskResult };
+  'tasks/cancel': { params: Tasks.CancelTaskParams; result: Tasks.CancelTaskResult };
+}
 
 /** MCP's notifications by name. Add your own by interface merging: `'my/event': { params: P }`. */
 export interface McpNotifications extends Notifications<ParamsIn<NotificationTypeMap>> {}

@@ -9,6 +9,7 @@ import { listItems, listResources } from './lists.js';
 import { getPrompt } from './prompts.js';
 import { readResource } from './resources.js';
 import { listen, subscribe, unsubscribe } from './subscriptions.js';
+import { TASKS_EXTENSION, tasksFor } from './tasks/extension.js';
 import { callTool } from './tools.js';
 import { mcpVocabulary } from './vocabulary.js';
 
@@ -30,7 +31,7 @@ const METHODS: Record<string, Method> = {
   ping: () => ({}),
   'server/discover': (_params, { server }) => ({
     supportedVersions: [MODERN_VERSION],
-    capabilities: structuredClone(server.capabilities),
+    capabilities: structuredClone({ ...server.capabilities, ...(server.tasks && { extensions: TASKS_EXTENSION }) }),
     instructions: server.settings.instructions,
   }),
   'logging/setLevel': ({ level }, { client }) => {
@@ -40,6 +41,9 @@ const METHODS: Record<string, Method> = {
   },
   'tools/list': (params, call) => listItems('tools', call.server.registry.list('tool'), params, call),
   'tools/call': callTool,
+  'tasks/get': (params, call) => tasksFor(call).get(params, call),
+  'tasks/update': (params, call) => tasksFor(call).update(params, call),
+  'tasks/cancel': (params, call) => tasksFor(call).cancel(params, call),
   'prompts/list': (params, call) => listItems('prompts', call.server.registry.list('prompt'), params, call),
   'prompts/get': getPrompt,
   'resources/list': listResources,

@@ -15,6 +15,7 @@ import { checkArgumentHeaders, type MirroredArgument } from './mirrored-headers.
 import { type Memory, type Question, Round } from './round.js';
 import { digest } from './seal.js';
 import type { McpServer } from './server.js';
+import { takesTasks } from './tasks/extension.js';
 
 /** The requests that may end with `input_required`. */
 const ASKING_METHODS = new Set(['tools/call', 'prompts/get', 'resources/read']);
@@ -28,6 +29,8 @@ export class McpCall extends Call {
   /** Set by a list whose answer would be the same for every caller. */
   isSameForAll = false;
   #round: Round | undefined;
+  /** Set once the call is to go on as a task. */
+  #createTask: (() => Promise<JsonObject>) | undefined;
   #dialogs = 0;
   #progress = -Infinity;
 
@@ -79,19 +82,27 @@ export class McpCall extends Call {
     return builtIn(params as JsonObject, this);
   }
 
-  /** Runs the request through its chain. If a question is open at the end, that is the result, whatever the chain said. */
+  /** Runs the request through its chain. An open question or a new task is the result, whatever the chain said. */
   answer(chain: Step = finish): Awaitable<unknown> {
     if (!this.client.isModern || !ASKING_METHODS.has(this.method)) return this.run(chain, this.params);
-    const orOpenQuestions = (outcome: () => unknown) =>
-      this.#round?.open.size ? this.#inputRequired(this.#round) : outcome();
-    const result = attempt(
+    const outcome = attempt(
       () => andThen(this.#restore(), () => this.run(chain, this.params)),
-      (error) =>
-        orOpenQuestions(() => {
-          throw error;
-        }),
+      (error) => {
+        if (!this.#round?.open.size && !this.#createTask) throw error;
+      },
     );
-    return andThen(result, (value) => orOpenQuestions(() => value));
+    return andThen(outcome, (result) =>
+      this.#round?.open.size ? this.#inputRequired(this.#round) : (this.#createTask?.() ?? result),
+    );
+  }
+
+  /** Where the call can become a task, ends this round just before the tool's method. The task is the next round. */
+  deferToTask(scopes: readonly string[]): void {
+    const { tasks } = this.server;
+    // An ACP session's services and editor cannot follow a task to wherever it runs.
+    if (!tasks || !takesTasks(this.client) || this.connection.host) return;
+    this.#createTask = () => this.round.settle().then(() => tasks.create(this, scopes));
+    this.round.unwind();
   }
 
   /** Sends a notification that belongs to this call. Once it is over, only a session can still be told. */

@@ -1,5 +1,6 @@
 import { Notifier } from '../api/built-ins.js';
 import { viaJson } from '../api/json.js';
+import type { Replica } from './backend/replica.js';
 
 /** The notifications that announce changes. */
 export const CHANGES = {
@@ -19,6 +20,12 @@ export interface Listener {
 /** Carries an app's notifications to its listeners. Users know it as `Notifier`. */
 export class Hub extends Notifier {
   readonly listeners = new Set<Listener>();
+  #replica: Replica | undefined;
+
+  /** From now on, notifications go to the other replicas too, and theirs come here. */
+  join(replica: Replica): void {
+    this.#replica = replica.on('notification', ({ method, params }) => this.#deliver(method, params));
+  }
 
   resourceUpdated(uri: string): void {
     this.notify(CHANGES.resource, { uri });
@@ -39,6 +46,11 @@ export class Hub extends Notifier {
   notify(method: string, params?: object): void {
     // What cannot be serialised fails here, once, where the author can see it.
     const plain = viaJson(params);
-    for (const listener of this.listeners) listener.hear(method, plain);
+    this.#deliver(method, plain);
+    this.#replica?.tell('notification', { method, params: plain });
+  }
+
+  #deliver(method: string, params: object | undefined): void {
+    for (const listener of this.listeners) listener.hear(method, params);
   }
 }

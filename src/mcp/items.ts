@@ -9,6 +9,7 @@ import type { Call, Step } from '../router/call.js';
 import type { Plans } from '../router/plans.js';
 import { intercepted, type Target } from '../router/target.js';
 import type { Plan } from '../schema/plan.js';
+import type { McpCall } from './call.js';
 import { type MirroredArgument, mirroredArguments } from './mirrored-headers.js';
 import { UriTemplate } from './uri-template.js';
 
@@ -32,6 +33,7 @@ interface Common<Kind extends ItemKind> {
 export interface ToolItem extends Common<'tool'> {
   readonly output: Plan | undefined;
   readonly mirrored: readonly MirroredArgument[];
+  readonly task: ToolOptions['task'];
 }
 
 /** A resource or a template of resources, ready to list and read. */
@@ -94,7 +96,12 @@ function common({ kind, target, options }: Declaration, plans: Plans, problems: 
       `has timeoutMs ${timeoutMs}. Give a positive number below 2^31, or leave it out.`,
     );
   }
-  const method = intercepted(target.interceptors, (value, call) => target.invoke(value, call));
+  const invoke: Step = (value, call) => target.invoke(value, call);
+  const invokeInTask: Step = (value, call) => {
+    (call as McpCall).deferToTask(scopes);
+    return invoke(value, call);
+  };
+  const method = intercepted(target.interceptors, kind === 'tool' && options.task ? invokeInTask : invoke);
   const run = (raw: unknown, call: Call): Awaitable<unknown> =>
     andThen(input ? input.run(raw, call) : {}, (value) => method(value, call));
   return {
@@ -149,13 +156,15 @@ export function buildItem(declaration: Declaration, plans: Plans, problems: Prob
 
   switch (declaration.kind) {
     case 'tool': {
-      const { annotations, output: source } = declaration.options;
+      const { annotations, output: source, task } = declaration.options;
+      if (![undefined, 'optional', 'required'].includes(task))
+        problems.add('BAD_OPTION', where, `has task ${JSON.stringify(task)}. Give 'optional' or 'required'.`);
       const output = source && plans.output(source, where, problems);
       const mirrored = mirroredArguments(inputSchema, (cause) =>
         problems.add('BAD_HEADER', where, `has a bad x-mcp-header: ${cause}. Mend it, or remove the mark.`),
       );
       const listing = { ...base.listing, inputSchema, outputSchema: output?.jsonSchema, annotations };
-      return { ...base, kind: 'tool', listing, output, mirrored };
+      return { ...base, kind: 'tool', listing, output, mirrored, task };
     }
     case 'resource': {
       const { uri, options } = declaration;

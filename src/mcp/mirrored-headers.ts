@@ -19,6 +19,9 @@ const NAME_FIELDS = new Map([
   ['tools/call', 'name'],
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
+  ['tasks/get', 'taskId'],
+  ['tasks/update', 'taskId'],
+  ['tasks/cancel', 'taskId'],
 ]);
 
 /** The mirrored arguments of an input schema. A client drops a tool whose marks are wrong, so those go to `refuse`. */

@@ -23,7 +23,7 @@ export class QuestionOpen extends RpcError {
   override name = 'QuestionOpen';
 
   constructor() {
-    super(ErrorCode.internalError, 'The call is waiting for an answer, and will run again from the top');
+    super(ErrorCode.internalError, 'The call is waiting for an answer or its task, and will run again from the top');
   }
 }
 
@@ -32,7 +32,7 @@ export class Round {
   /** The questions that this round could not answer, by key. */
   readonly open = new Map<string, Question>();
   /** Called when a `once` step has finished, to store it where it must outlive a crash. */
-  onStep: (() => Awaitable<void>) | undefined;
+  onStep: ((step: Memory['steps'][number]) => Awaitable<void>) | undefined;
   readonly #questions: Map<string, Memory['questions'][number][1]>;
   readonly #steps: Map<string, Memory['steps'][number][1]>;
   readonly #running = new Map<string, Promise<unknown>>();
@@ -77,6 +77,11 @@ export class Round {
     this.open.set(name, question);
     // The wait lets the questions that are asked beside this one join the round.
     await nextTurn();
+    this.unwind();
+  }
+
+  /** Ends the round here. The call goes on in a later one. */
+  unwind(): never {
     this.#unwinding = true;
     throw new QuestionOpen();
   }
@@ -89,7 +94,7 @@ export class Round {
         if (this.#unwinding) throw new QuestionOpen();
         done = { value: viaJson(await step()) };
         this.#steps.set(key, done);
-        await this.onStep?.();
+        await this.onStep?.([key, done]);
       }
       return viaJson(done.value);
     };

@@ -1,5 +1,6 @@
 import type { ServerCapabilities } from '@modelcontextprotocol/server';
 import { type Deferred, deferred, within } from '../api/awaitable.js';
+import type { Backend } from '../api/backend.js';
 import { Catalog, type ItemKind } from '../api/built-ins.js';
 import { ErrorCode, Refusal } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
@@ -8,12 +9,14 @@ import type { ServiceGraph } from '../container/graph.js';
 import type { Scope } from '../container/scope.js';
 import type { Chains } from '../router/chains.js';
 import type { Plans } from '../router/plans.js';
+import type { Replica } from './backend/replica.js';
 import type { McpCall } from './call.js';
 import { META } from './eras.js';
 import type { Hub } from './hub.js';
 import { Listings } from './listings.js';
 import type { Registry } from './registry.js';
 import { Seal } from './seal.js';
+import type { Tasks } from './tasks/tasks.js';
 
 /** What an app's MCP side is made of. */
 export interface McpParts {
@@ -42,6 +45,10 @@ export class McpServer {
   /** The `_meta` of every 2026 result. */
   readonly resultMeta: JsonObject;
   isClosing = false;
+  /** Set while the app runs, if it has tasks or other replicas. */
+  replica: Replica | undefined;
+  /** Set while the app runs, if any tool is a task or could become one. */
+  tasks: Tasks | undefined;
   readonly #open = new Set<McpCall>();
   #idle: Deferred<void> | undefined;
   #hasWarned = false;
@@ -80,6 +87,22 @@ export class McpServer {
     return (tools ?? resources ?? prompts) !== undefined;
   }
 
+  /** Opens the backend. An app that has no use for it loads none of its code. */
+  async openBackend(backend: Backend | undefined): Promise<void> {
+    const tools = [...this.registry.shelves.tool.values()];
+    const hasTasks = this.graph.recipe(Catalog) !== undefined || tools.some(({ task }) => task);
+    if (!hasTasks && !backend?.isShared) return;
+    const { Replica } = await import('./backend/replica.js');
+    const replica = (this.replica = await Replica.open(backend, this.settings));
+    if (backend?.isShared) this.hub.join(replica);
+    if (hasTasks) this.tasks = new (await import('./tasks/tasks.js')).Tasks(this, replica);
+  }
+
+  async closeBackend(): Promise<void> {
+    await this.replica?.store.close();
+    this.replica = this.tasks = undefined;
+  }
+
   /** Counts a call as open until its work ends, and then answers it. */
   track(call: McpCall, work: PromiseLike<unknown>, fail: (thrown: unknown) => unknown): void {
     this.#open.add(call);
@@ -103,7 +126,8 @@ export class McpServer {
     const { shutdownMs } = this.settings.limits;
     this.isClosing = true;
     for (const listener of this.hub.listeners) listener.end?.();
-    if (this.#open.size > 0) await within(shutdownMs, (this.#idle = deferred()).promise);
+    const requests = this.#open.size > 0 && within(shutdownMs, (this.#idle = deferred()).promise);
+    await Promise.all([requests, this.tasks?.worker.drain()]);
     const late = new Refusal(
       503,
       ErrorCode.internalError,

@@ -5,6 +5,7 @@ import type { McpCall } from './call.js';
 import { META, resourceNotFound } from './eras.js';
 import { CHANGES, type Listener } from './hub.js';
 import { findResource } from './resources.js';
+import { needTasks } from './tasks/extension.js';
 
 /** The fields of a listen request's filter, by the kind of list that each watches. */
 export const LIST_FILTERS = {
@@ -42,20 +43,33 @@ export function unsubscribe({ uri }: JsonObject, call: McpCall): JsonObject {
   return {};
 }
 
-async function allowedUris(wanted: unknown, call: McpCall): Promise<Set<string>> {
-  const isList = Array.isArray(wanted) && wanted.every((uri) => typeof uri === 'string');
-  if (!isList) throw new InvalidInput('notifications.resourceSubscriptions must be a list of URIs');
+function listIn(filter: JsonObject, field: string, of: string, call: McpCall): string[] {
+  const wanted = filter[field] ?? [];
+  const isList = Array.isArray(wanted) && wanted.every((item) => typeof item === 'string');
+  if (!isList) throw new InvalidInput(`notifications.${field} must be a list of ${of}`);
   checkCount(wanted.length, call);
+  return wanted;
+}
+
+async function allowedUris(filter: JsonObject, call: McpCall): Promise<Set<string>> {
   const allowed = new Set<string>();
-  for (const uri of wanted) if (await maySubscribe(uri, call)) allowed.add(uri);
+  for (const uri of listIn(filter, 'resourceSubscriptions', 'URIs', call))
+    if (await maySubscribe(uri, call)) allowed.add(uri);
   return allowed;
+}
+
+async function allowedTasks(filter: JsonObject, call: McpCall): Promise<string[]> {
+  if (filter.taskIds == null) return [];
+  needTasks(call.client, 'notifications.taskIds');
+  return (await call.server.tasks?.visible(listIn(filter, 'taskIds', 'task ids', call), call)) ?? [];
 }
 
 /** `subscriptions/listen`: stays open, and carries what the client asked for until either side ends it. */
 export async function listen(params: JsonObject, call: McpCall): Promise<JsonObject> {
-  const { hub, capabilities } = call.server;
+  const { hub, capabilities, tasks } = call.server;
   const filter = params.notifications as JsonObject;
-  const uris = await allowedUris(filter.resourceSubscriptions ?? [], call);
+  const uris = await allowedUris(filter, call);
+  const taskIds = await allowedTasks(filter, call);
   const lists = (['tools', 'prompts', 'resources'] as const).filter(
     (list) => filter[LIST_FILTERS[list]] === true && capabilities[list],
   );
@@ -63,12 +77,17 @@ export async function listen(params: JsonObject, call: McpCall): Promise<JsonObj
   const notifications = {
     ...Object.fromEntries(lists.map((list) => [LIST_FILTERS[list], true])),
     ...(uris.size > 0 && { resourceSubscriptions: [...uris] }),
+    ...(taskIds.length > 0 && { taskIds }),
   };
   call.signal.throwIfAborted();
   void call.notify('notifications/subscriptions/acknowledged', { notifications, _meta });
 
   return new Promise((resolve) => {
+    const watches = taskIds.map((id) =>
+      tasks?.watch(id, (task) => call.notify('notifications/tasks', { ...task, _meta })),
+    );
     const end = () => {
+      for (const unwatch of watches) unwatch?.();
       hub.listeners.delete(listener);
       resolve({ _meta });
     };

@@ -8,6 +8,7 @@ import type { McpCall } from './call.js';
 import { wrapOutput } from './eras.js';
 import type { ToolItem } from './items.js';
 import { blocksOf, jsonText, textBlock } from './results.js';
+import { needTasks } from './tasks/extension.js';
 
 const unknownTool = (name: string) => new RpcError(ErrorCode.invalidParams, `Tool not found: ${name}`);
 
@@ -59,6 +60,7 @@ export function callTool(params: JsonObject, call: McpCall): Awaitable<JsonObjec
     () =>
       andThen(mayUse(tool, call), (allowed) => {
         if (!allowed) throw unknownTool(name);
+        if (tool.task === 'required') needTasks(call.client, name);
         call.checkMirrored(tool.mirrored);
         return andThen(tool.run(params.arguments, call), (value) => toolResult(tool, value, call));
       }),

@@ -14,7 +14,7 @@ import { mcpVocabulary } from '../mcp/vocabulary.js';
 import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
 import { findRoutes } from '../router/target.js';
-import { type AppOptions, checkOptions, peerSettings } from './options.js';
+import { type AppOptions, checkOptions, peerSettings, type ServerOptions } from './options.js';
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
 export class App {
@@ -29,7 +29,10 @@ export class App {
   #life: Promise<void> = Promise.resolve();
 
   /** Throws a `BootError` with every mistake that it finds. */
-  constructor(module: Class, options: AppOptions) {
+  constructor(
+    module: Class,
+    private readonly options: AppOptions & Pick<ServerOptions, 'backend'>,
+  ) {
     const problems = new Problems();
     const listings = listProviders(module, options.providers ?? [], problems);
     const root = moduleOptionsOf(module);
@@ -91,15 +94,18 @@ export class App {
 
   async #start(): Promise<void> {
     this.mcp.isClosing = false;
+    await this.mcp.openBackend(this.options.backend);
     await this.scope.start();
     const problems = new Problems();
     this.registry.checkFilter(problems);
     problems.check();
+    await this.mcp.tasks?.worker.start();
   }
 
   async #stop(): Promise<void> {
     await this.mcp.drain();
     await this.scope.stop();
+    await this.mcp.closeBackend();
     this.scope = Scope.forApp(this.graph, this.settings.logger);
   }
 }

@@ -1,4 +1,6 @@
+import type { Backend } from '../api/backend.js';
 import type { Problems } from '../api/boot-error.js';
+import { valueAt } from '../api/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
 import { type Logger, stderrLogger } from '../api/log.js';
 import { type AuthOptions, checkAuthOptions } from '../auth/options.js';
@@ -32,6 +34,8 @@ export interface AppOptions extends ConnectionOptions {
 export interface ServerOptions extends AppOptions {
   /** Makes every request over HTTP and WebSocket need a bearer token. */
   auth?: AuthOptions;
+  /** Holds sessions and tasks. By default this process's memory; replicas share a `redisBackend`, and need `secret`. */
+  backend?: Backend;
   /** Where a GET gives 200 while the server takes requests, and otherwise 503. By default `/health`. */
   healthPath?: string | false;
   /** The names in `Host` that are served, with or without a port. By default a loopback server takes only loopback names. */
@@ -68,6 +72,15 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
   checkAuthOptions(options.auth, problems);
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
+  if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')
+    problems.add('BAD_OPTION', 'options.backend', "is not a backend. Give redisBackend(url), from 'ferrule/redis'.");
+  else if (options.backend?.isShared && secret === undefined) {
+    problems.add(
+      'BAD_OPTION',
+      'options.secret',
+      'is missing, so replicas could not open what the others seal. Give them all the same one, as from `openssl rand -hex 32`.',
+    );
+  }
   if (secret !== undefined && secret.length < MIN_SECRET_LENGTH) {
     problems.add(
       'BAD_OPTION',

@@ -1,0 +1,43 @@
+import { Exchange, deadEnd } from '../../rpc/port.js';
+import { McpCall } from '../call.js';
+import { McpConnection } from '../connection.js';
+import { modernProfile } from '../eras.js';
+import type { JsonObject } from '../../api/json.js';
+import type { Round } from '../round.js';
+import type { McpServer } from '../server.js';
+import type { TaskRequest } from './record.js';
+
+/** The request that made a task, going through its chain again with no client at the other end. */
+export class TaskCall extends McpCall {
+  constructor(
+    server: McpServer,
+    { params, headers, auth }: TaskRequest,
+    private readonly taskRound: Round,
+    private readonly onProgress: (statusMessage: string) => void,
+  ) {
+    const nobody = deadEnd();
+    const exchange = Object.assign(new Exchange(() => undefined), { back: nobody });
+    const client = modernProfile(params._meta as JsonObject);
+    super(new McpConnection(server, nobody), 'tools/call', params, client, server.scope(), { headers, auth }, exchange);
+  }
+
+  override get round(): Round {
+    return this.taskRound;
+  }
+
+  override deferToTask(): void {
+    // This is the task.
+  }
+
+  /** The extension has no progress notifications, so progress is the task's status message. */
+  override progress(done: number, total?: number, message?: string): undefined {
+    const count = total === undefined ? String(done) : `${done}/${total}`;
+    this.onProgress(message === undefined ? count : `${message} (${count})`);
+  }
+
+  /** Runs the chain to its result, or to the questions that it leaves open in the round. */
+  async runChain(): Promise<unknown> {
+    const chain = this.server.chains.find('request', this.method);
+    return this.run(chain?.run ?? ((params) => this.finish(params)), this.params);
+  }
+}
