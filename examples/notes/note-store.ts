@@ -1,0 +1,104 @@
+import type { Stats } from 'node:fs';
+import { lstat, mkdir, readdir, readFile, unlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { Inject, Service, Token, ToolError } from 'ferrule';
+import writeFileAtomic from 'write-file-atomic';
+
+/** The folder that holds the notes. */
+export const NOTES_DIR = new Token<string>('NOTES_DIR');
+
+/** The largest note that is read or written. More would only flood the model. */
+export const MAX_NOTE_BYTES = 1024 * 1024;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** A leading dot rules out `..`, and folders such as `.git` with it. */
+const isVisibleName = (name: string) => /^[^.]/.test(name) && !/[\\\p{Cc}]/u.test(name);
+
+/** Whether this is how a note is named: a relative path to a Markdown file, with nothing hidden in it. */
+export const isNotePath = (path: string) => /\.md$/i.test(path) && path.split('/').every(isVisibleName);
+
+function ignoreMissing(error: unknown): undefined {
+  if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  return undefined;
+}
+
+/** A folder of Markdown files. No path leads out of it, since links are never followed. */
+@Service()
+export class NoteStore {
+  /** Writes take turns, so that of two that create one note, the second finds it there. */
+  #lastWrite: Promise<unknown> = Promise.resolve();
+
+  constructor(@Inject(NOTES_DIR) private readonly root: string) {}
+
+  /** The path of every note, sorted. */
+  async list(): Promise<string[]> {
+    return (await this.#notesUnder('')).sort();
+  }
+
+  async has(path: string): Promise<boolean> {
+    return (await this.#find(path)) !== undefined;
+  }
+
+  /** A note's text, or `undefined` if there is no such note. */
+  async read(path: string): Promise<string | undefined> {
+    const found = await this.#find(path);
+    if (!found) return undefined;
+    checkSize(path, found.size);
+    const bytes = await readFile(join(this.root, path));
+    try {
+      return utf8.decode(bytes);
+    } catch {
+      throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
+    }
+  }
+
+  /** Writes a whole note or nothing: a reader, or a crash, never meets half of one. */
+  write(path: string, text: string, { overwrite }: { overwrite: boolean }): Promise<'created' | 'replaced'> {
+    const write = this.#lastWrite.then(async () => {
+      checkSize(path, Buffer.byteLength(text));
+      const exists = await this.has(path);
+      if (exists && !overwrite) throw new ToolError(`${path} exists. To replace it, set overwrite to true.`);
+      const file = join(this.root, path);
+      await mkdir(dirname(file), { recursive: true });
+      await writeFileAtomic(file, text);
+      return exists ? 'replaced' : 'created';
+    });
+    this.#lastWrite = write.catch(() => undefined);
+    return write;
+  }
+
+  async delete(path: string): Promise<void> {
+    if (await this.has(path)) await unlink(join(this.root, path));
+  }
+
+  /** Looks at every step of a path, and refuses all but folders that lead to a plain file. */
+  async #find(path: string): Promise<Stats | undefined> {
+    if (!isNotePath(path)) throw new ToolError(`${path} is not the path of a note`);
+    const names = path.split('/');
+    let stats: Stats | undefined;
+    for (let depth = 1; depth <= names.length; depth++) {
+      const step = names.slice(0, depth).join('/');
+      stats = await lstat(join(this.root, step)).catch(ignoreMissing);
+      if (!stats) return undefined;
+      if (stats.isSymbolicLink()) throw new ToolError(`${step} is a symbolic link, and links are not followed`);
+      if (step === path && !stats.isFile()) throw new ToolError(`${step} is not a file`);
+      if (step !== path && !stats.isDirectory()) throw new ToolError(`${step} is not a folder`);
+    }
+    return stats;
+  }
+
+  async #notesUnder(folder: string, found: string[] = []): Promise<string[]> {
+    const entries = await readdir(join(this.root, folder), { withFileTypes: true }).catch(ignoreMissing);
+    for (const entry of entries ?? []) {
+      const path = folder + entry.name;
+      if (entry.isFile() && isNotePath(path)) found.push(path);
+      else if (entry.isDirectory() && isVisibleName(entry.name)) await this.#notesUnder(`${path}/`, found);
+    }
+    return found;
+  }
+}
+
+function checkSize(path: string, bytes: number): void {
+  if (bytes > MAX_NOTE_BYTES) throw new ToolError(`${path} has ${bytes} bytes, and a note may have ${MAX_NOTE_BYTES}`);
+}
