@@ -10,7 +10,7 @@ import { type Exchange, type Origin, type RequestId, send } from '../rpc/port.js
 import { BUILT_IN_METHODS } from './built-in-methods.js';
 import type { McpConnection } from './connection.js';
 import { McpContext } from './context.js';
-import type { ClientProfile } from './eras.js';
+import { type ClientProfile, LOG_LEVELS } from './eras.js';
 import { checkArgumentHeaders, type MirroredArgument } from './mirrored-headers.js';
 import { type Memory, type Question, Round } from './round.js';
 import { digest } from './seal.js';
@@ -115,6 +115,13 @@ export class McpCall extends Call {
         : this.connection.client;
     port?.notify(method, params);
     return port?.pressure();
+  }
+
+  /** Sends a log message, if the client asked for that level. */
+  log(level: unknown, logger: unknown, data: unknown): void {
+    const { logLevel } = this.client;
+    if (logLevel && LOG_LEVELS.indexOf(level) >= LOG_LEVELS.indexOf(logLevel))
+      void this.notify('notifications/message', { level, logger, data });
   }
 
   progress(progress: number, total?: number, message?: string): Promise<void> | undefined {

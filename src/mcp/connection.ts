@@ -14,6 +14,7 @@ import {
   BATCH_VERSION,
   type ClientProfile,
   eraHas,
+  errorFor,
   LEGACY_VERSIONS,
   legacyProfile,
   META,
@@ -23,6 +24,7 @@ import {
 } from './eras.js';
 import { CHANGES, type Listener } from './hub.js';
 import type { McpServer } from './server.js';
+import type { Watching } from './watching.js';
 
 /** The server's end of one client's connection, whatever answers behind it. */
 export interface Connection extends Port {
@@ -53,6 +55,7 @@ export interface McpSession {
   readonly profile: ClientProfile;
   readonly scope: Scope;
   subscriptions?: Set<string>;
+  watching?: Watching;
 }
 
 /** One client's connection to an app. Each request shows its own era, so one connection may carry both. */
@@ -74,14 +77,14 @@ export class McpConnection implements Connection, Listener {
 
   request(method: string, params: unknown, exchange: Exchange): void {
     const { server } = this;
-    let call: McpCall;
+    let call: McpCall | undefined;
     let outcome: Awaitable<unknown>;
     try {
       if (server.isClosing) throw new Refusal(503, ErrorCode.internalError, 'The server is shutting down');
       call = this.#begin(method, params ?? {}, exchange.origin, exchange);
       outcome = method === 'initialize' ? this.#initialize(call) : this.#answer(call);
     } catch (thrown) {
-      return exchange.reject(disclose(thrown, method, server.settings));
+      return this.#fail(exchange, method, thrown, call?.client);
     }
     if (!isPending(outcome)) return exchange.resolve(outcome);
 
@@ -89,11 +92,7 @@ export class McpConnection implements Connection, Listener {
       exchange.reject(cancelled());
       call.abort(cancelled());
     };
-    server.track(
-      call,
-      outcome,
-      (thrown) => exchange.settled || exchange.reject(disclose(thrown, method, server.settings)),
-    );
+    server.track(call, outcome, (thrown) => exchange.settled || this.#fail(exchange, method, thrown, call.client));
   }
 
   notify(method: string, params: unknown, origin?: Origin): void {
@@ -128,7 +127,13 @@ export class McpConnection implements Connection, Listener {
     const { session } = this;
     this.session = undefined;
     this.server.hub.listeners.delete(this);
+    session?.watching?.end();
     if (!this.host) await session?.scope.stop();
+  }
+
+  #fail(exchange: Exchange, method: string, thrown: unknown, client: ClientProfile | undefined): void {
+    const error = disclose(thrown, method, this.server.settings);
+    exchange.reject(client ? errorFor(client, error) : error);
   }
 
   #begin(method: string, params: unknown, origin: Origin | undefined, exchange?: Exchange): McpCall {

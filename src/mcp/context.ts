@@ -12,7 +12,6 @@ import { createLog, type Log } from '../api/log.js';
 import type { Result } from '../api/methods.js';
 import type { Described, SchemaSource } from '../api/schema-source.js';
 import type { McpCall } from './call.js';
-import { LOG_LEVELS } from './eras.js';
 import { confirm, elicit, elicitUrl, roots, sample } from './questions.js';
 
 const NO_HEADERS: HttpHeaders = Object.freeze({});
@@ -73,11 +72,9 @@ export class McpContext implements Context {
 
   get log(): Log {
     return createLog((level, message, details) => {
-      const { logLevel } = this.#call.client;
-      if (!logLevel || LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(logLevel)) return;
       const data =
         details === undefined ? message : { message, data: details instanceof Error ? details.message : details };
-      void this.#call.notify('notifications/message', { level, logger: this.#owner, data });
+      this.#call.log(level, this.#owner, data);
     });
   }
 

@@ -108,6 +108,12 @@ export function resourceNotFound(uri: string, { isModern }: ClientProfile): RpcE
   return new RpcError(isModern ? ErrorCode.invalidParams : ErrorCode.notFound, `Resource not found: ${uri}`, { uri });
 }
 
+/** An error in the codes of a client's era. The 2026 revision forbids the older one for "not found". */
+export function errorFor({ isModern }: ClientProfile, error: RpcError): RpcError {
+  const isRetired = isModern && error.code === ErrorCode.notFound;
+  return isRetired ? new RpcError(ErrorCode.invalidParams, error.message, error.data) : error;
+}
+
 /** A result with the fields that the 2026 revision requires. */
 export function toModern(method: string, result: JsonObject, serverMeta: JsonObject): JsonObject {
   const _meta = isObject(result._meta) ? { ...serverMeta, ...result._meta } : serverMeta;

@@ -43,6 +43,8 @@ export interface ResourceItem extends Common<'resource'> {
   readonly cache: CacheHint | undefined;
   /** The `@ListResources` method. */
   lister?: Target;
+  /** For a resource whose updates do not come through `Notifier`: calls `tell` for each, until `ended` aborts. */
+  readonly watch?: (uri: string, call: McpCall, tell: () => void, ended: AbortSignal) => Promise<void>;
 }
 
 /** A prompt, ready to list and get. */
@@ -169,6 +171,8 @@ export function buildItem(declaration: Declaration, plans: Plans, problems: Prob
     case 'resource': {
       const { uri, options } = declaration;
       const { mimeType, annotations, cache } = options;
+      if (cache?.ttlMs !== undefined && !(Number.isSafeInteger(cache.ttlMs) && cache.ttlMs >= 0))
+        problems.add('BAD_OPTION', where, `has cache.ttlMs ${cache.ttlMs}. Give a whole number, 0 or more.`);
       const template = parseTemplate(uri, inputSchema, (message) => problems.add('BAD_TEMPLATE', where, message));
       const listing = { [template ? 'uriTemplate' : 'uri']: uri, ...base.listing, mimeType, annotations };
       return { ...base, kind: 'resource', key: uri, listing, template, mimeType, cache };

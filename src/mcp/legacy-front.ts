@@ -5,11 +5,8 @@ import { cancelled, ErrorCode, RpcError } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt, viaJson } from '../api/json.js';
 import { Exchange, type Port, send, through } from '../rpc/port.js';
 import { type ClientProfile, META, MODERN_VERSION, toLegacy } from './eras.js';
-import type { Question } from './round.js';
+import { MAX_ROUNDS, type Question } from './round.js';
 import { LIST_FILTERS } from './subscriptions.js';
-
-/** More rounds than this are a server that will never be satisfied. */
-const MAX_ROUNDS = 32;
 
 /** Serves a client of the `initialize` revisions from a server that speaks only the 2026 one. */
 export class LegacyFront implements Port {

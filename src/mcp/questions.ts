@@ -2,11 +2,12 @@
 import type { ClientCapabilities, CreateMessageRequestParams, Root } from '@modelcontextprotocol/server';
 import { randomUUID } from 'node:crypto';
 import type { Elicited } from '../api/context.js';
-import { ErrorCode, Refusal, RpcError, ToolError } from '../api/errors.js';
+import { ErrorCode, methodNotFound, Refusal, RpcError, ToolError } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import type { JsonSchema, SchemaSource } from '../api/schema-source.js';
 import type { McpCall } from './call.js';
 import { fieldsOf } from './items.js';
+import type { Question } from './round.js';
 
 type Action = Elicited<unknown>['action'];
 
@@ -25,12 +26,27 @@ function need(call: McpCall, has: unknown, requiredCapabilities: ClientCapabilit
     : new ToolError(message);
 }
 
-async function elicitation(call: McpCall, params: JsonObject, key: string | undefined, trustsUnsolicited: boolean) {
-  const offered = call.client.capabilities.elicitation;
-  if (params.mode === 'url') need(call, offered?.url, { elicitation: { url: {} } }, 'URL elicitation');
+/** Throws unless the client declared what a question needs. */
+export function checkAskable(call: McpCall, { method, params = {} }: Question): void {
+  const { elicitation: forms, sampling, roots: hasRoots } = call.client.capabilities;
+  if (method === 'roots/list') need(call, hasRoots, { roots: {} }, 'roots');
+  else if (method === 'sampling/createMessage') {
+    need(call, sampling, { sampling: {} }, 'sampling');
+    if (params.tools ?? params.toolChoice)
+      need(call, sampling?.tools, { sampling: { tools: {} } }, 'sampling with tools');
+  } else if (method !== 'elicitation/create') throw methodNotFound(method);
+  else if (params.mode === 'url') need(call, forms?.url, { elicitation: { url: {} } }, 'URL elicitation');
   // An empty capability means forms, which came first.
-  else need(call, offered && (offered.form ?? !offered.url), { elicitation: { form: {} } }, 'elicitation');
-  const answer = await call.ask({ method: 'elicitation/create', params }, key, trustsUnsolicited);
+  else need(call, forms && (forms.form ?? !forms.url), { elicitation: { form: {} } }, 'elicitation');
+}
+
+function ask(call: McpCall, question: Question, key: string | undefined, trustsUnsolicited = true): Promise<unknown> {
+  checkAskable(call, question);
+  return call.ask(question, key, trustsUnsolicited);
+}
+
+async function elicitation(call: McpCall, params: JsonObject, key: string | undefined, trustsUnsolicited: boolean) {
+  const answer = await ask(call, { method: 'elicitation/create', params }, key, trustsUnsolicited);
   if (!ACTIONS.includes(valueAt(answer, 'action')))
     throw badAnswer('elicitation/create', 'action must be accept, decline or cancel');
   return answer as { action: Action; content?: unknown };
@@ -100,10 +116,7 @@ export async function sample(
   params: CreateMessageRequestParams,
   key: string | undefined,
 ): Promise<unknown> {
-  const offered = call.client.capabilities.sampling;
-  need(call, offered, { sampling: {} }, 'sampling');
-  if (params.tools ?? params.toolChoice) need(call, offered?.tools, { sampling: { tools: {} } }, 'sampling with tools');
-  const answer = await call.ask({ method: 'sampling/createMessage', params }, key, true);
+  const answer = await ask(call, { method: 'sampling/createMessage', params }, key);
   const content = valueAt(answer, 'content');
   if (typeof content !== 'object' || content === null) throw badAnswer('sampling/createMessage', 'content is missing');
   return answer;
@@ -111,8 +124,7 @@ export async function sample(
 
 /** `ctx.roots`. */
 export async function roots(call: McpCall, key: string | undefined): Promise<Root[]> {
-  need(call, call.client.capabilities.roots, { roots: {} }, 'roots');
-  const list = valueAt(await call.ask({ method: 'roots/list', params: {} }, key, true), 'roots');
+  const list = valueAt(await ask(call, { method: 'roots/list', params: {} }, key), 'roots');
   const isValid = Array.isArray(list) && list.every((root) => typeof valueAt(root, 'uri') === 'string');
   if (!isValid) throw badAnswer('roots/list', 'roots must be a list of { uri }');
   return list as Root[];

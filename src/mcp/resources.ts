@@ -39,7 +39,8 @@ export async function readResource(params: JsonObject, call: McpCall): Promise<J
     const value = await item.run(variables, call);
     if (value == null) throw resourceNotFound(uri, call.client);
     const result = isWholeResult(value) ? value : { contents: resourceContents(value, uri, mimeType, target.where) };
-    if (!cache || !call.client.isModern) return result;
+    // What depends on a caller's answers is good for this request alone.
+    if (!cache || !call.client.isModern || (params.requestState ?? params.inputResponses)) return result;
     // A shared cache would hand it to callers whom the guards or scopes refuse.
     const isRestricted = target.guards.length > 0 || item.scopes.length > 0;
     return { ttlMs: cache.ttlMs ?? 0, cacheScope: isRestricted ? 'private' : (cache.scope ?? 'private'), ...result };

@@ -4,6 +4,9 @@ import { ErrorCode, RpcError } from '../api/errors.js';
 import { type JsonObject, viaJson } from '../api/json.js';
 import { digest } from './seal.js';
 
+/** More rounds than this are a server that will never be satisfied. */
+export const MAX_ROUNDS = 32;
+
 /** A request to the client. */
 export interface Question {
   method: string;
@@ -36,6 +39,7 @@ export class Round {
   readonly #questions: Map<string, Memory['questions'][number][1]>;
   readonly #steps: Map<string, Memory['steps'][number][1]>;
   readonly #running = new Map<string, Promise<unknown>>();
+  readonly #keysUsed = new Set<string>();
   readonly #timesAsked = new Map<string, number>();
   /** Answers that came with no state, and so to no question that we know of. */
   readonly #unsolicited: JsonObject;
@@ -61,6 +65,10 @@ export class Round {
     const times = (this.#timesAsked.get(asked) ?? 0) + 1;
     this.#timesAsked.set(asked, times);
     const name = key ?? `${asked.slice(0, 10)}-${times}`;
+    // One answer would count for both, or each question would erase the other's for ever.
+    if (this.#keysUsed.has(name))
+      throw new Error(`Two questions of one call have the key "${name}". Give each its own.`);
+    this.#keysUsed.add(name);
 
     const known = this.#questions.get(name);
     const isOffered = key !== undefined && trustsUnsolicited && Object.hasOwn(this.#unsolicited, key);

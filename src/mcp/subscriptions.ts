@@ -1,11 +1,13 @@
-import { ErrorCode, InvalidInput, RpcError } from '../api/errors.js';
+import { ErrorCode, InvalidInput, messageOf, RpcError } from '../api/errors.js';
 import { type JsonObject, valueAt } from '../api/json.js';
 import { overLimit } from '../api/limits.js';
 import type { McpCall } from './call.js';
 import { META, resourceNotFound } from './eras.js';
 import { CHANGES, type Listener } from './hub.js';
+import type { ResourceItem } from './items.js';
 import { findResource } from './resources.js';
 import { needTasks } from './tasks/extension.js';
+import { Watching } from './watching.js';
 
 /** The fields of a listen request's filter, by the kind of list that each watches. */
 export const LIST_FILTERS = {
@@ -15,10 +17,10 @@ export const LIST_FILTERS = {
 } as const;
 
 /** A module that reads resources by hand has URIs that the catalog does not know. */
-async function maySubscribe(uri: string, call: McpCall): Promise<boolean> {
+async function subscribable(uri: string, call: McpCall): Promise<Pick<ResourceItem, 'watch'> | undefined> {
   const { registry, chains } = call.server;
-  if (registry.shelves.resource.size === 0) return chains.handles('resources/read');
-  return (await findResource(uri, call)) !== undefined;
+  if (registry.shelves.resource.size === 0) return chains.handles('resources/read') ? {} : undefined;
+  return (await findResource(uri, call))?.[0];
 }
 
 function checkCount(count: number, call: McpCall): void {
@@ -30,16 +32,27 @@ function checkCount(count: number, call: McpCall): void {
 export async function subscribe({ uri }: JsonObject, call: McpCall): Promise<JsonObject> {
   const { session } = call.connection;
   if (!session) throw new RpcError(ErrorCode.invalidRequest, 'Subscribing needs a session: send initialize first');
-  if (!(await maySubscribe(uri as string, call))) throw resourceNotFound(uri as string, call.client);
+  const resource = await subscribable(uri as string, call);
+  if (!resource) throw resourceNotFound(uri as string, call.client);
   const subscribed = (session.subscriptions ??= new Set());
   if (!subscribed.has(uri as string)) checkCount(subscribed.size + 1, call);
   subscribed.add(uri as string);
+  if (resource.watch && call.connection.session === session) {
+    await (session.watching ??= new Watching(call.connection))
+      .add(uri as string, resource, call)
+      .catch((error: unknown) => {
+        subscribed.delete(uri as string);
+        throw error;
+      });
+  }
   return {};
 }
 
 /** `resources/unsubscribe`. */
 export function unsubscribe({ uri }: JsonObject, call: McpCall): JsonObject {
-  call.connection.session?.subscriptions?.delete(uri as string);
+  const { session } = call.connection;
+  session?.subscriptions?.delete(uri as string);
+  session?.watching?.delete(uri as string);
   return {};
 }
 
@@ -51,10 +64,17 @@ function listIn(filter: JsonObject, field: string, of: string, call: McpCall): s
   return wanted;
 }
 
-async function allowedUris(filter: JsonObject, call: McpCall): Promise<Set<string>> {
+/** One that cannot be watched is left out like one that is not there, so that the others are still served. */
+async function allowedUris(filter: JsonObject, watching: Watching, call: McpCall): Promise<Set<string>> {
   const allowed = new Set<string>();
-  for (const uri of listIn(filter, 'resourceSubscriptions', 'URIs', call))
-    if (await maySubscribe(uri, call)) allowed.add(uri);
+  for (const uri of listIn(filter, 'resourceSubscriptions', 'URIs', call)) {
+    const resource = await subscribable(uri, call);
+    if (!resource) continue;
+    await watching.add(uri, resource, call).then(
+      () => allowed.add(uri),
+      (err: unknown) => call.server.settings.logger.warn({}, `${uri} cannot be watched: ${messageOf(err)}`),
+    );
+  }
   return allowed;
 }
 
@@ -65,10 +85,21 @@ async function allowedTasks(filter: JsonObject, call: McpCall): Promise<string[]
 }
 
 /** `subscriptions/listen`: stays open, and carries what the client asked for until either side ends it. */
-export async function listen(params: JsonObject, call: McpCall): Promise<JsonObject> {
+export function listen(params: JsonObject, call: McpCall): Promise<JsonObject> {
+  // It hears nothing until the acknowledgement, which must come first.
+  const listener: Listener = { hear: () => undefined };
+  const watching = new Watching(listener);
+  return stayOpen(params.notifications as JsonObject, listener, watching, call).finally(() => watching.end());
+}
+
+async function stayOpen(
+  filter: JsonObject,
+  listener: Listener,
+  watching: Watching,
+  call: McpCall,
+): Promise<JsonObject> {
   const { hub, capabilities, tasks } = call.server;
-  const filter = params.notifications as JsonObject;
-  const uris = await allowedUris(filter, call);
+  const uris = await allowedUris(filter, watching, call);
   const taskIds = await allowedTasks(filter, call);
   const lists = (['tools', 'prompts', 'resources'] as const).filter(
     (list) => filter[LIST_FILTERS[list]] === true && capabilities[list],
@@ -91,15 +122,13 @@ export async function listen(params: JsonObject, call: McpCall): Promise<JsonObj
       hub.listeners.delete(listener);
       resolve({ _meta });
     };
-    const listener: Listener = {
-      end,
-      hear(method, details) {
-        const isWanted =
-          method === CHANGES.resource
-            ? uris.has(valueAt(details, 'uri') as string)
-            : lists.some((list) => CHANGES[list] === method);
-        if (isWanted) void call.notify(method, { ...details, _meta });
-      },
+    listener.end = end;
+    listener.hear = (method, details) => {
+      const isWanted =
+        method === CHANGES.resource
+          ? uris.has(valueAt(details, 'uri') as string)
+          : lists.some((list) => CHANGES[list] === method);
+      if (isWanted) void call.notify(method, { ...details, _meta });
     };
     hub.listeners.add(listener);
     call.signal.addEventListener('abort', end);

@@ -51,6 +51,7 @@ export class App {
     const builtIns = new Map<Identifier, () => unknown>([
       [Notifier, () => hub],
       [Catalog, () => this.registry],
+      [McpServer, () => this.mcp],
     ]);
     const graph = (this.graph = new ServiceGraph(listings, builtIns, problems));
     const plans = new Plans(graph, settings);
