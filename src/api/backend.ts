@@ -34,7 +34,7 @@ export type Changes = Record<string, string | null>;
 export interface Store {
   /** Rejects if the limit on records of this kind is reached. */
   create(kind: RecordKind, id: string, fields: Fields, ttlMs: number): Promise<void>;
-  /** Those of the named fields that are set, or else all. */
+  /** All of a record's fields, or those of `names` that are set, one of which must be. */
   read(kind: RecordKind, id: string, names?: readonly string[]): Promise<Fields | undefined>;
   /** Changes a record and renews its life, as one step. False if it is gone, or a field is not as `expected`. */
   update(kind: RecordKind, id: string, changes: Changes, ttlMs: number, expected?: Fields): Promise<boolean>;

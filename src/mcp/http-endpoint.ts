@@ -12,6 +12,7 @@ import { BodyBudget, header, type HttpExchange, type HttpHead, type ResponseHead
 import type { Link } from '../transport/link.js';
 import { NodeHead } from '../transport/node-http.js';
 import type { Upgrade } from '../transport/web-socket.js';
+import type { Replica } from './backend/replica.js';
 import { mcpDialect } from './connection.js';
 import { badEnvelope, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from './eras.js';
 import { type GateOptions, HttpGate } from './http-gate.js';
@@ -54,7 +55,7 @@ export interface EndpointOptions extends GateOptions {
 
 /** MCP's Streamable HTTP transport in both eras, and the upgrades that share its port. */
 export class HttpEndpoint {
-  readonly sessions: HttpSessions;
+  sessions: HttpSessions;
   readonly #gate: HttpGate;
   readonly #budget: BodyBudget;
   readonly #links = new Set<() => Promise<void>>();
@@ -63,6 +64,12 @@ export class HttpEndpoint {
     this.sessions = new HttpSessions(options.connect, options.settings);
     this.#gate = new HttpGate(options);
     this.#budget = new BodyBudget(options.settings.limits);
+  }
+
+  /** Keeps sessions where other replicas find them. It comes before the first request. */
+  async share(replica: Replica): Promise<void> {
+    const { SharedSessions } = await import('./backend/shared-sessions.js');
+    if (!(this.sessions instanceof SharedSessions)) this.sessions = new SharedSessions(this.options.connect, replica);
   }
 
   /** Answers one request. With a `path`, any other is not found. */
@@ -140,9 +147,11 @@ export class HttpEndpoint {
       headers.allow = id === undefined ? 'POST' : METHODS;
       throw refusal(405, 'Method not allowed: send MCP messages by POST');
     }
-    const session = this.sessions.find(id, origin);
-    if (http.method === 'GET') return session.stream(this.#outlet(http, origin, headers, IN_SESSION));
-    return this.sessions.close(session).then(() => http.respond(200, headers));
+    return andThen(this.sessions.find(id, origin), (session) =>
+      http.method === 'GET'
+        ? session.stream(this.#outlet(http, origin, headers, IN_SESSION))
+        : this.sessions.end(session).then(() => http.respond(200, headers)),
+    );
   }
 
   #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
@@ -195,7 +204,9 @@ export class HttpEndpoint {
     }
     if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
     if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE));
-    this.sessions.find(sessionId, origin).receive(message, this.#outlet(http, origin, headers, IN_SESSION));
+    return andThen(this.sessions.find(sessionId, origin), (session) =>
+      session.receive(message, this.#outlet(http, origin, headers, IN_SESSION)),
+    );
   }
 
   /** A request outside any session is a connection of its own, so ids of different callers never meet. */

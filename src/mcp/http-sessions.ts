@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { Awaitable } from '../api/awaitable.js';
 import { callerKey } from '../api/built-ins.js';
 import { ErrorCode, Refusal, RpcError } from '../api/errors.js';
-import { overLimit } from '../api/limits.js';
+import { type Limits, overLimit } from '../api/limits.js';
 import type { Outlet } from '../rpc/outlet.js';
 import { Peer, type PeerSettings } from '../rpc/peer.js';
 import type { Origin, Port } from '../rpc/port.js';
@@ -11,11 +12,15 @@ import { type Connection, mcpDialect } from './connection.js';
 /** Makes the server's end of a new connection. */
 export type Connect = (client: Port, origin: Origin, sessionId?: string) => Connection;
 
-const MAX_SWEEP_MS = 60_000;
+/** How often idle sessions are looked for. */
+export const sweepMs = ({ sessionIdleMs }: Limits): number => Math.min(sessionIdleMs / 2, 60_000);
+
+/** The error that tells a client to start again. */
+export const sessionNotFound = (): RpcError =>
+  new Refusal(404, ErrorCode.invalidRequest, 'Session not found: send initialize to open a new one');
 
 /** A session of the `initialize` revisions: one peer, which many HTTP requests feed. */
 export class HttpSession implements Outlet {
-  readonly id = randomUUID();
   readonly owner: string;
   readonly peer: Peer;
   readonly connection: Connection;
@@ -23,7 +28,12 @@ export class HttpSession implements Outlet {
   #openResponses = 0;
   #lastUsed = Date.now();
 
-  constructor(connect: Connect, origin: Origin, settings: PeerSettings) {
+  constructor(
+    connect: Connect,
+    origin: Origin,
+    settings: PeerSettings,
+    readonly id: string = randomUUID(),
+  ) {
     this.owner = callerKey(origin.auth);
     this.peer = new Peer(
       this,
@@ -38,19 +48,27 @@ export class HttpSession implements Outlet {
     return this.#openResponses > 0 ? 0 : Date.now() - this.#lastUsed;
   }
 
+  get hasStream(): boolean {
+    return this.#stream !== undefined;
+  }
+
   /** Takes a POST's message. */
-  receive(message: unknown, outlet: HttpOutlet): void {
+  receive(message: unknown, outlet: HttpOutlet): Awaitable<void> {
     this.#count(outlet);
     this.peer.receive(message, outlet);
   }
 
   /** Takes a GET, whose stream carries what belongs to no request. It replaces an earlier one, which may be dead. */
   stream(outlet: HttpOutlet): void {
-    this.#stream?.reply();
+    this.endStream();
     this.#stream = outlet;
     this.#count(outlet);
     outlet.watch();
     outlet.comment();
+  }
+
+  endStream(): void {
+    this.#stream?.reply();
   }
 
   send(json: string): void {
@@ -69,7 +87,7 @@ export class HttpSession implements Outlet {
     const reason = new RpcError(ErrorCode.internalError, 'The session has ended');
     this.peer.abandon(reason);
     this.peer.end(reason);
-    this.#stream?.reply();
+    this.endStream();
     await this.connection.close();
   }
 
@@ -83,38 +101,36 @@ export class HttpSession implements Outlet {
   }
 }
 
-/** The open sessions of one HTTP endpoint. */
+/** The open sessions of one HTTP endpoint, in this process's memory. */
 export class HttpSessions {
-  readonly #byId = new Map<string, HttpSession>();
+  protected readonly byId = new Map<string, HttpSession>();
   #sweeper: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly connect: Connect,
+    protected readonly connect: Connect,
     private readonly settings: PeerSettings,
   ) {}
 
   open(origin: Origin): HttpSession {
-    const { sessions, sessionIdleMs } = this.settings.limits;
-    if (this.#byId.size >= sessions) throw overLimit('sessions', sessions, 'Too many sessions');
-    const session = new HttpSession(this.connect, origin, this.settings);
-    this.#byId.set(session.id, session);
-    this.#sweeper ??= setInterval(
-      () => void this.closeWhere((open) => open.idleMs >= sessionIdleMs),
-      Math.min(sessionIdleMs / 2, MAX_SWEEP_MS),
-    ).unref();
-    return session;
+    return this.add(() => new HttpSession(this.connect, origin, this.settings));
   }
 
   /** Another caller's session looks like one that does not exist. */
-  find(id: string, { auth }: Origin): HttpSession {
-    const session = this.#byId.get(id);
+  find(id: string, { auth }: Origin): Awaitable<HttpSession> {
+    const session = this.byId.get(id);
     if (session?.owner === callerKey(auth)) return session;
-    throw new Refusal(404, ErrorCode.invalidRequest, 'Session not found: send initialize to open a new one');
+    throw sessionNotFound();
   }
 
+  /** Ends a session for good, as its client asks. */
+  end(session: HttpSession): Promise<void> {
+    return this.close(session);
+  }
+
+  /** Frees what this process holds of a session. */
   async close(session: HttpSession): Promise<void> {
-    this.#byId.delete(session.id);
-    if (this.#byId.size === 0) {
+    this.byId.delete(session.id);
+    if (this.byId.size === 0) {
       clearInterval(this.#sweeper);
       this.#sweeper = undefined;
     }
@@ -122,6 +138,19 @@ export class HttpSessions {
   }
 
   async closeWhere(test: (session: HttpSession) => boolean): Promise<void> {
-    await Promise.all([...this.#byId.values()].filter(test).map((session) => this.close(session)));
+    await Promise.all([...this.byId.values()].filter(test).map((session) => this.close(session)));
+  }
+
+  protected add<T extends HttpSession>(make: () => T): T {
+    const { limits } = this.settings;
+    if (this.byId.size >= limits.sessions) throw overLimit('sessions', limits.sessions, 'Too many sessions');
+    const session = make();
+    this.byId.set(session.id, session);
+    this.#sweeper ??= setInterval(() => this.sweep(), sweepMs(limits)).unref();
+    return session;
+  }
+
+  protected sweep(): void {
+    void this.closeWhere(({ idleMs }) => idleMs >= this.settings.limits.sessionIdleMs);
   }
 }

@@ -16,10 +16,14 @@ export interface PeerSettings {
 
 const invalid = (reason: string) => new RpcError(ErrorCode.invalidRequest, `Invalid request: ${reason}`);
 
+const isReply = (message: JsonObject) => message.method === undefined && ('result' in message || 'error' in message);
+
 /** One end of a JSON-RPC connection, for either protocol: ids, replies, cancellation and limits. */
 export class Peer implements Port {
   /** Takes what the other end sends. */
   handler: Port = deadEnd();
+  /** Starts the ids of our requests, where several peers speak to the other end as one. */
+  idPrefix: string | undefined;
   #incoming: Map<RequestId, Exchange> | undefined;
   #outgoing: Map<RequestId, Exchange> | undefined;
   #lastId = 0;
@@ -46,6 +50,22 @@ export class Peer implements Port {
     for (const item of message) this.#receiveOne(item, gathering);
   }
 
+  /** Whether a message answers or cancels a request that is not open here. */
+  isStray(message: unknown): boolean {
+    if (!isObject(message)) return false;
+    if (isReply(message)) return isRequestId(message.id) && !this.#outgoing?.has(message.id);
+    const cancels = this.#cancelledBy(message);
+    return cancels != null && !this.#incoming?.has(cancels);
+  }
+
+  /** Takes what was stray at another peer, whose handler has seen it. */
+  takeStray(message: unknown): void {
+    if (!isObject(message)) return;
+    const cancels = this.#cancelledBy(message);
+    if (isReply(message)) this.#receiveReply(message);
+    else if (cancels != null) this.#cancel(cancels);
+  }
+
   /** Answers a message that could not be taken. */
   refuse(error: RpcError, outlet = this.outlet, id: RequestId | null = null): void {
     outlet.reply(writeError(id, error), error);
@@ -54,7 +74,7 @@ export class Peer implements Port {
   request(method: string, params: unknown, exchange: Exchange, outlet = this.outlet): void {
     if (this.#ended) return exchange.reject(this.#ended);
     if (exchange.cancelled) return exchange.reject(cancelled());
-    const id = ++this.#lastId;
+    const id = this.idPrefix === undefined ? ++this.#lastId : `${this.idPrefix}${++this.#lastId}`;
     const outgoing = (this.#outgoing ??= new Map());
     outgoing.set(id, exchange);
     exchange.onCancel = () => {
@@ -113,7 +133,7 @@ export class Peer implements Port {
 
   #receiveOne(message: unknown, outlet: Outlet): void {
     if (!isObject(message)) return this.refuse(invalid('a message must be an object'), outlet);
-    if (message.method === undefined && ('result' in message || 'error' in message)) {
+    if (isReply(message)) {
       this.#receiveReply(message);
       return outlet.reply();
     }
@@ -170,6 +190,10 @@ export class Peer implements Port {
     if (exchange.settled) return;
     (this.#incoming ??= new Map()).set(id, exchange);
     outlet.watch?.(exchange);
+  }
+
+  #cancelledBy({ id, method, params }: JsonObject): RequestId | null | undefined {
+    return id === undefined && typeof method === 'string' ? this.dialect.readCancel(method, params) : undefined;
   }
 
   #cancel(id: RequestId): void {

@@ -120,6 +120,8 @@ export class HttpHost {
 
   async #start(): Promise<void> {
     await this.lifetime.start();
+    const { replica } = this.app.mcp;
+    if (replica && this.options.backend?.isShared) await this.#endpoint.share(replica);
     this.#isStarted = true;
   }
 

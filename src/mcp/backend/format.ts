@@ -5,12 +5,15 @@ import { ErrorCode, Refusal } from '../../api/errors.js';
 export const FORMAT = 1;
 
 /** A record that a later release wrote, and that a replica of that release can serve. */
-export class UnknownFormat extends Refusal {
+class UnknownFormat extends Refusal {
   constructor(found: string | undefined) {
     const message = `The backend holds this in format ${found ?? 'unknown'}, and this replica reads up to ${FORMAT}. Upgrade ferrule here.`;
     super(503, ErrorCode.internalError, message);
   }
 }
+
+/** Whether what a client sent could be the id of a record. Nothing else goes into a key. */
+export const isId = (id: string) => /^[\da-f-]{36}$/.test(id);
 
 /** Throws unless this release can read the record. */
 export function checkFormat({ format }: Fields): void {

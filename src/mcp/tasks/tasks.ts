@@ -4,7 +4,7 @@ import { callerKey } from '../../api/built-ins.js';
 import { ErrorCode, InvalidInput, RpcError } from '../../api/errors.js';
 import { isObject, type JsonObject, toJson } from '../../api/json.js';
 import { InsufficientScope } from '../../auth/refusals.js';
-import { FORMAT } from '../backend/format.js';
+import { FORMAT, isId } from '../backend/format.js';
 import type { Replica } from '../backend/replica.js';
 import type { McpCall } from '../call.js';
 import type { McpServer } from '../server.js';
@@ -23,7 +23,6 @@ import {
 } from './record.js';
 import { TaskWorker } from './worker.js';
 
-const TASK_ID = /^[\da-f-]{36}$/;
 /** A task that no replica has taken by now is queued again: whoever should have queued it may have died first. */
 const UNTAKEN_MS = 5000;
 
@@ -156,7 +155,7 @@ export class Tasks {
 
   /** Another caller's task looks like one that does not exist. */
   async #owned(id: string, call: McpCall, names?: readonly string[]): Promise<Fields | undefined> {
-    const fields = TASK_ID.test(id) ? await this.#ledger.read(id, names) : undefined;
+    const fields = isId(id) ? await this.#ledger.read(id, names) : undefined;
     return fields?.owner === callerKey(call.auth) ? fields : undefined;
   }
 

@@ -1,0 +1,26 @@
+import type { Backend } from '../api/backend.js';
+import { BootError } from '../api/boot-error.js';
+import { checkPeers } from './peers.js';
+
+/** The options of `redisBackend`. */
+export interface RedisOptions {
+  /** Starts every key, and the channel's name. By default `ferrule:` and the module's name. */
+  prefix?: string;
+}
+
+/** A backend that replicas share: `redis://user:password@host:port/db`, or `rediss://` for TLS. Needs ioredis and bullmq. */
+export function redisBackend(url: string, { prefix }: RedisOptions = {}): Backend {
+  // Without this, an unset variable would quietly mean localhost. The URL may hold a password, so it is not quoted.
+  if (!URL.canParse(url) || !/^rediss?:\/\/[^/]/.test(url)) {
+    const message = 'needs a URL. Give one like redis://127.0.0.1:6379, or rediss:// for TLS.';
+    throw new BootError([{ code: 'BAD_OPTION', where: 'redisBackend', message }]);
+  }
+  checkPeers();
+  return {
+    isShared: true,
+    async open(user) {
+      const { RedisStore } = await import('./store.js');
+      return RedisStore.open(url, prefix ?? `ferrule:${user.name}`, user);
+    },
+  };
+}
