@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, methodNotFound, RpcError } from '../api/errors.js';
-import { isObject, type JsonObject } from '../api/json.js';
+import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';
 import { unknownSession } from './call.js';
 import type { Layer } from './layer.js';
@@ -43,6 +43,8 @@ function resume(layer: Layer, params: JsonObject, isHandled: boolean): JsonObjec
   if (!isHandled && !session?.isOpen && !session?.replaces) throw unknownSession(sessionId);
   if (!isHandled && params.replayFrom)
     throw new RpcError(ErrorCode.invalidParams, 'This agent keeps no history to replay');
+  if (params.replayFrom && valueAt(params.replayFrom, 'type') !== 'start')
+    throw new RpcError(ErrorCode.invalidParams, 'This agent replays only from the start');
   const update = (fields: JsonObject) =>
     layer.neighbours.client.notify('session/update', { sessionId, update: fields });
   if (params.replayFrom) update({ sessionUpdate: 'replay_complete' });

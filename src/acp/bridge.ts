@@ -5,7 +5,7 @@ import { type Exchange, type Port, through } from '../rpc/port.js';
 import type { BridgeServer, Grant } from './bridge-server.js';
 import type { Declared, Routes } from './bridged-connection.js';
 import type { Component, Neighbours, Running } from './component.js';
-import { sessionIdOf, SET_UPS, TEAR_DOWNS } from './messages.js';
+import { isGone, sessionIdOf, SET_UPS, TEAR_DOWNS } from './messages.js';
 
 const isDeclared = (server: unknown): server is Declared => valueAt(server, 'type') === 'acp';
 
@@ -79,7 +79,7 @@ class Bridge implements Running {
       );
     else if (TEAR_DOWNS.has(method)) {
       const closing = exchange.derive((error, result) => {
-        if (!error) this.#revoke(sessionIdOf(params));
+        if (isGone(error)) this.#revoke(sessionIdOf(params));
         exchange.settle(error, result);
       });
       agent.request(method, params, closing);

@@ -59,7 +59,8 @@ export class AcpCall extends Call implements Speaker {
   }
 
   admitsSessionHandlers(): boolean {
-    if (!this.session && this.exchange && this.sessionId !== undefined) throw unknownSession(this.sessionId);
+    // To skip them for a session that we do not know would let a straggler past the module's rules.
+    if (!this.session && this.sessionId !== undefined) throw unknownSession(this.sessionId);
     return this.session !== undefined;
   }
 
@@ -125,15 +126,17 @@ export class AcpCall extends Call implements Speaker {
 
   /** Takes `session/cancel`, which ends a prompt and the permission requests of its turn, and nothing else. */
   cancelTurn(): void {
-    const { method, layer } = this;
+    const { method, layer, session } = this;
     if (method !== 'session/prompt' && method !== 'session/request_permission') return;
     this.#isTurnCancelled = true;
     this.abort(cancelled());
     // Whoever has the request now hears of the cancellation too, and answers it.
     if (this.#forwarded && !layer.endsAt(this.from)) return;
-    if (method === 'session/prompt' && layer.role === 'agent')
-      this.#flushing ??= setTimeout(() => this.#end(), FLUSH_MS);
-    else this.#end();
+    if (method !== 'session/prompt' || layer.role !== 'agent') return this.#end();
+    if (this.#flushing || this.exchange?.settled) return;
+    this.#flushing = setTimeout(() => this.#end(), FLUSH_MS);
+    const { promise } = (this.#replied ??= deferred<boolean>());
+    if (session) session.turns = session.turns.then(async () => void (await promise));
   }
 
   #cancel(): void {

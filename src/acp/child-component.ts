@@ -4,7 +4,7 @@ import { deadEnd, type Port, through } from '../rpc/port.js';
 import { Child, type Command, commandName, toSpec } from '../transport/child.js';
 import { peerOn } from '../transport/link.js';
 import type { Component, Neighbours, Running } from './component.js';
-import { ACP_DIALECT, type Spelling, unwrapping, wrapping } from './envelope.js';
+import { ACP_DIALECT, forwardingFault, type Spelling, unwrapping, wrapping } from './envelope.js';
 
 const NOISE_SHOWN = 200;
 
@@ -12,7 +12,7 @@ function childComponent(
   command: Command,
   role: string,
   settings: PeerSettings,
-  attach: (peer: Peer, neighbours: Neighbours) => Omit<Running, 'close'>,
+  attach: (peer: Peer, neighbours: Neighbours, name: string) => Omit<Running, 'close'>,
 ): Component {
   const spec = toSpec(command);
   const name = commandName(spec);
@@ -36,7 +36,7 @@ function childComponent(
         if (!isClosing) neighbours.fail(error);
       });
       return {
-        ...attach(peer, neighbours),
+        ...attach(peer, neighbours, name),
         async close() {
           isClosing = true;
           await Promise.all([child.close(), ended]);
@@ -56,12 +56,12 @@ export function childAgent(command: Command, settings: PeerSettings): Component 
 
 /** A proxy that is a child process. Unless `forced` says which spelling it takes, the current one is tried first. */
 export function childProxy(command: Command, settings: PeerSettings, forced?: Spelling): Component {
-  return childComponent(command, 'proxy', settings, (peer, { client, agent }) => {
+  return childComponent(command, 'proxy', settings, (peer, { client, agent }, name) => {
     let spelling = forced ?? 'proxy';
-    let isSettled = forced !== undefined;
+    let hasForwarded = false;
     const onward: Port = through(agent, {
       request(method, params, exchange) {
-        isSettled = true;
+        hasForwarded = true;
         agent.request(method, params, exchange);
       },
     });
@@ -69,15 +69,24 @@ export function childProxy(command: Command, settings: PeerSettings, forced?: Sp
     peer.handler = unwrapping(client, onward, () => client.pressure());
 
     const request: Port['request'] = (method, params, exchange) => {
+      const fault = forwardingFault(method);
+      if (fault) return exchange.reject(fault);
       if (method !== 'initialize') return peer.request(method, params, exchange);
       const attempt = exchange.derive((error, result) => {
         const isUnknown = error?.code === ErrorCode.methodNotFound || error?.code === ErrorCode.invalidRequest;
-        if (!isUnknown || isSettled) return exchange.settle(error, result);
-        [spelling, isSettled] = ['_proxy', true];
+        if (!isUnknown || hasForwarded) return exchange.settle(error, result);
+        if (forced ?? spelling === '_proxy') {
+          const message = `"${name}" is no ACP proxy: it answered ${spelling}/initialize with "${error.message}"`;
+          return exchange.reject(new RpcError(ErrorCode.internalError, message, { component: name }));
+        }
+        spelling = '_proxy';
         request(method, params, exchange);
       });
       peer.request(`${spelling}/initialize`, params, attempt);
     };
-    return { fromClient: through(peer, { request }), fromAgent: wrapping(peer, () => spelling) };
+    const notify: Port['notify'] = (method, params) => {
+      if (!forwardingFault(method)) peer.notify(method, params);
+    };
+    return { fromClient: through(peer, { request, notify }), fromAgent: wrapping(peer, () => spelling) };
   });
 }

@@ -1,8 +1,13 @@
+import { within } from '../api/awaitable.js';
 import { ErrorCode, messageOf, RpcError } from '../api/errors.js';
 import type { Logger } from '../api/log.js';
-import { deadEnd, type Exchange, type Port } from '../rpc/port.js';
+import { deadEnd, type Exchange, type Port, through } from '../rpc/port.js';
 import { type Component, type Neighbours, type Running, Wire } from './component.js';
+import { Fuse } from './fuse.js';
 import { Trace } from './trace.js';
+
+/** How long a failure gets to travel to the client behind what was sent before it. After that it goes ahead. */
+const DRAIN_MS = 1000;
 
 /** How a chain is run. */
 export interface ChainSettings {
@@ -16,8 +21,7 @@ export class RunningChain implements Running {
   readonly fromClient: Port;
   readonly fromAgent = new Wire();
   readonly #entry = new Wire();
-  /** The client's requests that are somewhere in the chain. */
-  readonly #open = new Set<Exchange>();
+  readonly #fuse: Fuse;
   readonly #trace: Trace | undefined;
   #started: Promise<(Running | undefined)[]> | undefined;
   #closed: Promise<void> | undefined;
@@ -29,13 +33,15 @@ export class RunningChain implements Running {
     private readonly settings: ChainSettings,
   ) {
     this.#trace = settings.trace === undefined ? undefined : new Trace(settings.trace, settings.logger);
-    this.fromClient = {
-      request: (method, params, exchange) => this.#request(method, params, exchange),
-      notify: (method, params) => {
-        if (this.#started && !this.#ended) this.#entry.notify(method, params);
-      },
-      pressure: () => this.#entry.pressure(),
-    };
+    this.#fuse = new Fuse(outside.client);
+    this.fromClient = this.#fuse.before(
+      through(this.#entry, {
+        request: (method, params, exchange) => this.#request(method, params, exchange),
+        notify: (method, params) => {
+          if (this.#started && !this.#ended) this.#entry.notify(method, params);
+        },
+      }),
+    );
   }
 
   close(): Promise<void> {
@@ -48,12 +54,7 @@ export class RunningChain implements Running {
       return exchange.reject(new RpcError(ErrorCode.invalidRequest, `Send initialize before ${method}`));
     }
     this.#started ??= this.#start();
-    this.#open.add(exchange);
-    const tracked = exchange.derive((error, result) => {
-      this.#open.delete(exchange);
-      exchange.settle(error, result);
-    });
-    this.#entry.request(method, params, tracked);
+    this.#entry.request(method, params, exchange);
   }
 
   async #start(): Promise<(Running | undefined)[]> {
@@ -63,23 +64,31 @@ export class RunningChain implements Running {
     );
     const traced = (port: Port, from: number, to: number) =>
       this.#trace?.watch(port, names[from] ?? '', names[to] ?? '') ?? port;
-    const stages = components.map((component) => ({ component, client: new Wire(), agent: new Wire() }));
+    const stages = components.map((component) => {
+      const client = new Wire();
+      return { component, client, agent: new Wire(), fuse: new Fuse(client) };
+    });
 
     const running = await Promise.all(
-      stages.map(async ({ component, client, agent }) => {
+      stages.map(async ({ component, fuse, agent }) => {
+        const fail = (error: RpcError) => {
+          this.#fail(error);
+          fuse.blow(error);
+        };
         try {
-          return await component.start({ client, agent, fail: (error) => this.#fail(error) });
+          return await component.start({ client: fuse.toClient, agent, fail });
         } catch (cause) {
           const message = `"${component.name}" could not start: ${messageOf(cause)}`;
-          this.#fail(new RpcError(ErrorCode.internalError, message, { component: component.name }));
+          fail(new RpcError(ErrorCode.internalError, message, { component: component.name }));
           return undefined;
         }
       }),
     );
-    if (this.#ended) return running;
+    if (this.#closed) return running;
 
-    const towardsAgent = [...running.map((stage) => stage?.fromClient ?? deadEnd()), outside.agent];
-    const towardsClient = [outside.client, ...running.map((stage) => stage?.fromAgent ?? deadEnd())];
+    const guarded = stages.map(({ fuse }, at) => fuse.before(running[at]?.fromClient ?? deadEnd()));
+    const towardsAgent = [...guarded, outside.agent];
+    const towardsClient = [this.#fuse.toClient, ...running.map((stage) => stage?.fromAgent ?? deadEnd())];
     const upstream = [...stages.map(({ client }) => client), this.fromAgent];
     const downstream = [this.#entry, ...stages.map(({ agent }) => agent)];
     upstream.forEach((wire, at) => wire.connect(traced(towardsClient[at] as Port, at + 1, at)));
@@ -91,15 +100,15 @@ export class RunningChain implements Running {
     if (this.#ended) return;
     this.#ended = error;
     this.settings.logger.error({}, error.message);
-    // What the component sent before it failed is still on its way through the handlers.
-    setImmediate(() => void this.close().then(() => this.outside.fail(error)));
+    void within(DRAIN_MS, this.#fuse.settled())
+      .then(() => this.close())
+      .then(() => this.outside.fail(error));
   }
 
   async #close(): Promise<void> {
-    const reason = (this.#ended ??= new RpcError(ErrorCode.internalError, 'The connection has closed'));
-    for (const exchange of this.#open) exchange.reject(reason);
-    this.#open.clear();
-    await Promise.all(((await this.#started) ?? []).map(async (stage) => stage?.close()));
+    this.#fuse.blow((this.#ended ??= new RpcError(ErrorCode.internalError, 'The connection has closed')));
+    // From the agent's end, so that the last words of each pass through the others while they still run.
+    for (const stage of ((await this.#started) ?? []).toReversed()) await stage?.close();
     await this.#trace?.close();
   }
 }

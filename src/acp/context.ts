@@ -96,23 +96,31 @@ export class AcpHandlerContext implements AcpContext {
   }
 
   async confirm(message: string): Promise<boolean> {
-    const { session, signal: own, isInTurn } = this.#speaker;
+    const { layer, session, method, signal: own, isInTurn } = this.#speaker;
+    const { questionMs } = layer.app.settings.limits;
     const question =
       this.protocol === 'acp'
         ? { toolCall: { toolCallId: randomUUID(), title: message, kind: 'other', status: 'pending' } }
         : { title: message };
     const params = { sessionId: this.#sessionId(), ...question, options: OPTIONS };
-    const signal = session ? AbortSignal.any([own, session.turnSignal]) : own;
+    // A prompt's own signal follows its turn, and not the cancelled one that may still be ending before it.
+    const turn = session && method !== 'session/prompt' ? AbortSignal.any([own, session.turnSignal]) : own;
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), questionMs).unref();
+    const signal = AbortSignal.any([turn, patience.signal]);
     const report = (state: 'requires_action' | 'running') =>
-      isInTurn && !signal.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
+      isInTurn && !turn.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
     try {
       void report('requires_action');
       const outcome = valueAt(await this.#request('client', 'session/request_permission', params, signal), 'outcome');
       return valueAt(outcome, 'outcome') === 'selected' && valueAt(outcome, 'optionId') === ALLOW && !signal.aborted;
     } catch (error) {
-      if (signal.aborted) return false;
-      throw error;
+      if (!signal.aborted) throw error;
+      const cause = turn.aborted ? 'it was cancelled' : `nobody answered: limits.questionMs is ${questionMs}`;
+      this.log.warn(`Denied "${message}", since ${cause}`);
+      return false;
     } finally {
+      clearTimeout(timer);
       void report('running');
     }
   }

@@ -16,6 +16,12 @@ export function proxyInitializeSpelling(method: string): Spelling | undefined {
   return method === 'proxy/initialize' ? 'proxy' : method === '_proxy/initialize' ? '_proxy' : undefined;
 }
 
+/** The error for passing on a method that belongs to one hop. The next proxy would take it for its conductor's. */
+export function forwardingFault(method: string): RpcError | undefined {
+  if (!isEnvelope(method) && !proxyInitializeSpelling(method)) return undefined;
+  return new RpcError(ErrorCode.invalidRequest, `${method} goes between a conductor and its proxy, and no further`);
+}
+
 /** ACP's rules for cancellation and batches. Under the old spelling a wrapped request's cancellation is wrapped too. */
 export const ACP_DIALECT: Dialect = {
   readCancel(method, params) {
@@ -49,15 +55,15 @@ export function unwrapping(plain: Port, wrapped: Port, pressure: Port['pressure'
     request(method, params, exchange) {
       if (!isEnvelope(method)) return plain.request(method, params, exchange);
       const inner = open(params);
-      if (!inner) exchange.reject(new RpcError(ErrorCode.invalidParams, `${method} needs a method`));
-      else if (proxyInitializeSpelling(inner.method))
-        exchange.reject(new RpcError(ErrorCode.invalidRequest, `Forward initialize, not ${inner.method}`));
+      if (!inner) return exchange.reject(new RpcError(ErrorCode.invalidParams, `${method} needs a method`));
+      const fault = forwardingFault(inner.method);
+      if (fault) exchange.reject(fault);
       else wrapped.request(inner.method, inner.params, exchange);
     },
     notify(method, params) {
       if (!isEnvelope(method)) return plain.notify(method, params);
       const inner = open(params);
-      if (inner) wrapped.notify(inner.method, inner.params);
+      if (inner && !forwardingFault(inner.method)) wrapped.notify(inner.method, inner.params);
     },
     pressure,
   };

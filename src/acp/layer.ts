@@ -1,4 +1,4 @@
-import { andThen, attempt } from '../api/awaitable.js';
+import { andThen, attempt, within } from '../api/awaitable.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import type { AcpProtocol, Side } from '../api/methods.js';
@@ -14,7 +14,7 @@ import type { Turn } from '../rpc/lanes.js';
 import { type Exchange, type Port, through } from '../rpc/port.js';
 import { AcpCall, unknownSession } from './call.js';
 import type { Neighbours, Running } from './component.js';
-import { opposite, protocolOf, sessionIdOf, SET_UPS, TEAR_DOWNS, VERSIONS } from './messages.js';
+import { isBusyState, isGone, opposite, protocolOf, sessionIdOf, SET_UPS, TEAR_DOWNS, VERSIONS } from './messages.js';
 import { Queues } from './queues.js';
 import { type AcpSession, SessionTable } from './sessions.js';
 import { ToolHost } from './tool-host.js';
@@ -41,6 +41,8 @@ export class Layer implements Running {
   protocol: AcpProtocol = 'acp';
   readonly #queues: Queues;
   readonly #tools: ToolHost | undefined;
+  /** Why the last `initialize` was refused. Until one succeeds nothing passes, since it would pass without rules. */
+  #refusal: RpcError | undefined;
 
   constructor(
     readonly app: LayerApp,
@@ -52,8 +54,9 @@ export class Layer implements Running {
     this.#queues = new Queues(role === 'proxy', app.settings);
   }
 
-  close(): Promise<void> {
-    return this.sessions.endAll();
+  async close(): Promise<void> {
+    await within(this.app.settings.limits.shutdownMs, this.#queues.drained());
+    await this.sessions.endAll();
   }
 
   /** Whether what this side sends goes no further than the module and its defaults. */
@@ -123,7 +126,7 @@ export class Layer implements Running {
   }
 
   #notify(from: Side, method: string, params: unknown): void {
-    if (from === 'agent' && this.#tools?.takeNotification(method, params)) return;
+    if (this.#refusal || (from === 'agent' && this.#tools?.takeNotification(method, params))) return;
     const sessionId = sessionIdOf(params);
     const session = this.sessions.get(sessionId);
     if (session && from === 'agent' && method === 'session/update') this.#sawUpdate(session, params);
@@ -149,13 +152,15 @@ export class Layer implements Running {
       };
       this.#queues.admitNotification(from, lane, method, params, turn);
     }
-    if (session && from === 'client' && method === 'session/cancel' && sessionId === session.id) session.cancelTurn();
+    if (session && from === 'client' && method === 'session/cancel') session.cancelTurn(sessionId);
   }
 
   #sawUpdate(session: AcpSession, params: unknown): void {
     const { update } = params as { update?: JsonObject | null };
     const child = update?.sessionUpdate === 'subagent_update' ? sessionIdOf(update) : undefined;
     if (child !== undefined && !this.sessions.get(child)) this.sessions.name(session, child);
+    if (update?.sessionUpdate === 'state_update' && sessionIdOf(params) === session.id)
+      session.setBusy(isBusyState(update.state));
     if (update?.stopReason === 'end_turn') this.#tools?.turnEnded(session);
   }
 
@@ -166,11 +171,9 @@ export class Layer implements Running {
       // An agent may call its tools before it answers the set-up, and the queue may be waiting for that answer.
       return owner?.isOpen ? this.#queues.pass(from, owner.id, serve, params) : serve();
     }
-    const refusal =
-      from === 'client' &&
-      method === 'initialize' &&
+    if (from === 'client' && method === 'initialize')
       this.#settleVersion(valueAt(params, 'protocolVersion'), 'The client asked for');
-    if (refusal) throw refusal;
+    if (this.#refusal) throw this.#refusal;
 
     const sessionId = sessionIdOf(params);
     const named = this.sessions.get(sessionId);
@@ -221,7 +224,6 @@ export class Layer implements Running {
       );
     }
     if (!TEAR_DOWNS.has(method) || sessionId !== session.id) return chain;
-    const isGone = (error: unknown) => !error || (error instanceof RpcError && error.code === ErrorCode.notFound);
     return around(chain, (error) => (isGone(error) ? this.sessions.end(session, call) : undefined));
   }
 
@@ -229,6 +231,7 @@ export class Layer implements Running {
   #settleVersion(version: unknown, who: string): RpcError | undefined {
     const { router, settings } = this.app;
     const protocol = protocolOf(version);
+    this.#refusal = undefined;
     if (protocol && router.obstacles[protocol].length === 0) return void (this.protocol = protocol);
     const supported = (['acp', 'acp2'] as const)
       .filter((name) => router.obstacles[name].length === 0)
@@ -237,6 +240,6 @@ export class Layer implements Running {
       ? `${router.obstacles[protocol].join(', ')} has no handlers for it`
       : `it speaks ${supported.join(' and ')}`;
     const message = `${who} ACP version ${JSON.stringify(version)}, which "${settings.info.name}" does not speak: ${cause}`;
-    return new RpcError(ErrorCode.unsupportedVersion, message, { requested: version, supported });
+    return (this.#refusal = new RpcError(ErrorCode.unsupportedVersion, message, { requested: version, supported }));
   }
 }

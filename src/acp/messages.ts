@@ -1,3 +1,4 @@
+import { ErrorCode, RpcError } from '../api/errors.js';
 import { isObject } from '../api/json.js';
 import type { AcpProtocol, Side } from '../api/methods.js';
 
@@ -12,6 +13,10 @@ export const SET_UPS = new Map([
 /** The requests after which a session is gone. */
 export const TEAR_DOWNS = new Set(['session/close', 'session/delete']);
 
+/** Whether a tear-down that ended with this error, or with none, leaves the session gone. */
+export const isGone = (error: unknown): boolean =>
+  !error || (error instanceof RpcError && error.code === ErrorCode.notFound);
+
 /** Each protocol's number in `initialize`. */
 export const VERSIONS = { acp: 1, acp2: 2 } as const;
 
@@ -19,6 +24,9 @@ export const VERSIONS = { acp: 1, acp2: 2 } as const;
 export function protocolOf(version: unknown): AcpProtocol | undefined {
   return version === 1 ? 'acp' : version === 2 ? 'acp2' : undefined;
 }
+
+/** Whether a v2 state says that a turn is under way. */
+export const isBusyState = (state: unknown): boolean => state === 'running' || state === 'requires_action';
 
 /** The other end. */
 export const opposite = (side: Side): Side => (side === 'client' ? 'agent' : 'client');

@@ -36,6 +36,11 @@ export class Queues {
     this.#lanes[from].run(this.#key(sessionId), turn, bytes);
   }
 
+  /** Resolves when all that is queued has had its turn. */
+  drained(): Promise<unknown> {
+    return Promise.all([this.#lanes.client.drained(), this.#lanes.agent.drained()]);
+  }
+
   /** Does something in its turn, without holding the queue. */
   pass(from: Side, sessionId: string | undefined, action: () => void, params?: unknown): void {
     const turn: Turn = (place) => {

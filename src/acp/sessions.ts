@@ -14,7 +14,7 @@ export class AcpSession {
   readonly calls = new Set<AcpCall>();
   /** Updates that wait for the reply that tells the client the session's id. Unset once that has gone. */
   held: unknown[] | undefined;
-  /** The v2 turns so far, which run one after another. */
+  /** What must end before its services stop: v2 turns, which run one after another, and cancelled prompts. */
   turns: Promise<void> = Promise.resolve();
   /** The ids of accepted v2 prompts, by idempotency key. */
   accepted: Map<string, string> | undefined;
@@ -22,6 +22,8 @@ export class AcpSession {
   replaces: AcpSession | undefined;
   isOpen = false;
   #turn: AbortController | undefined;
+  /** Whether the agent has a v2 turn under way, which no open request stands for. */
+  #isBusy = false;
 
   constructor(readonly scope: Scope) {}
 
@@ -38,16 +40,24 @@ export class AcpSession {
     return this.#turn?.signal.aborted ?? false;
   }
 
-  cancelTurn(): void {
-    (this.#turn ??= new AbortController()).abort(cancelled());
-    for (const call of [...this.calls]) call.cancelTurn();
+  setBusy(isBusy: boolean): void {
+    this.#isBusy = isBusy;
     this.forget();
   }
 
-  /** Takes note that a call has ended. */
+  /** Cancels its turn, children and all; or, given a child's id, that child's alone. */
+  cancelTurn(id = this.id): void {
+    const isWhole = id === this.id;
+    if (isWhole) (this.#turn ??= new AbortController()).abort(cancelled());
+    for (const call of [...this.calls]) if (isWhole || call.sessionId === id) call.cancelTurn();
+    this.forget();
+  }
+
+  /** Takes note that a call has ended. A prompt that came after a cancellation does not prolong it. */
   forget(call?: AcpCall): void {
     if (call) this.calls.delete(call);
-    if (this.isTurnCancelled && ![...this.calls].some(({ method }) => method === 'session/prompt'))
+    if (!this.isTurnCancelled || this.#isBusy) return;
+    if (![...this.calls].some(({ method, abortReason }) => method === 'session/prompt' && abortReason))
       this.#turn = undefined;
   }
 }

@@ -41,6 +41,8 @@ export class ToolHost {
   readonly #offers = new Map<string, Offer>();
   readonly #bySession = new Map<AcpSession, Offer>();
   readonly #connections = new Map<string, { offer: Offer; connection: McpConnection }>();
+  /** The child session that the agent says a call is for, where that is a child of the server's own session. */
+  readonly #childIds = new WeakMap<Exchange, string>();
   #lastId = 0;
 
   constructor(private readonly layer: Layer) {}
@@ -137,6 +139,7 @@ export class ToolHost {
       else exchange.resolve(error ? { error: error.toJSON() } : { result });
     });
     inner.id = requestId;
+    if (offer.session.ids.has(params.sessionId as string)) this.#childIds.set(inner, params.sessionId as string);
     inner.back = connected?.connection.client ?? tunnel(agent, { serverId: offer.host.id, requestId });
     offer.open.set(requestId, inner);
     (connected?.connection ?? offer.stateless).request(params.method, params.params, inner);
@@ -144,12 +147,15 @@ export class ToolHost {
 
   #offer(session: AcpSession): Offer {
     const { layer } = this;
+    const childIds = this.#childIds;
     const speakers = new WeakMap<McpCall, Speaker>();
     const host: Host = {
       id: this.#newId(),
       scope: session.scope,
       context(call, owner) {
-        const speaker = speakers.get(call) ?? { layer, session, method: call.method, signal: call.signal };
+        const { method, signal, exchange } = call;
+        const sessionId = exchange && childIds.get(exchange);
+        const speaker = speakers.get(call) ?? { layer, session, sessionId, method, signal };
         speakers.set(call, speaker);
         return new AcpHandlerContext(speaker, owner);
       },

@@ -1,8 +1,10 @@
 import { createWriteStream, openSync, type WriteStream } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { isObject, type JsonObject } from '../api/json.js';
+import { DEFAULT_LIMITS } from '../api/limits.js';
 import type { Logger } from '../api/log.js';
 import type { Port } from '../rpc/port.js';
+import { Backlog } from '../transport/backlog.js';
 import { sessionIdOf } from './messages.js';
 
 /** The version of the format, which every line carries as `v`. */
@@ -24,6 +26,8 @@ function withoutSecrets(key: string, value: unknown): unknown {
 /** Appends every message of a chain to a JSON Lines file, in the Rust conductor's format. */
 export class Trace {
   readonly #file: WriteStream;
+  /** The file is a reader too, and may be the slowest. */
+  readonly #backlog = new Backlog(() => (this.#file.writable ? this.#file.writableLength : 0), DEFAULT_LIMITS);
   readonly #run = Date.now().toString(36);
   #requests = 0;
 
@@ -56,7 +60,7 @@ export class Trace {
         sent('notification', method, params);
         port.notify(method, params);
       },
-      pressure: () => port.pressure(),
+      pressure: () => port.pressure() ?? this.#backlog.pressure(),
     };
   }
 
@@ -78,6 +82,6 @@ export class Trace {
     } catch {
       line = JSON.stringify({ ...event, [key]: '[cannot be serialised]' });
     }
-    this.#file.write(`${line}\n`);
+    this.#file.write(`${line}\n`, this.#backlog.update);
   }
 }

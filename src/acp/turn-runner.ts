@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { within } from '../api/awaitable.js';
 import type { TurnWork } from '../api/context.js';
+import { InvalidInput } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import type { SessionUpdate } from '../api/methods.js';
 import { disclose } from '../api/settings.js';
@@ -11,6 +12,8 @@ import type { AcpSession } from './sessions.js';
 
 /** How long an agent's cancelled turn gets to send its last updates. */
 export const FLUSH_MS = 1000;
+
+const IDEMPOTENCY_KEY = /^.{1,255}$/su;
 
 async function outcomeOf(work: TurnWork, call: AcpCall): Promise<JsonObject> {
   const { signal } = call;
@@ -33,7 +36,9 @@ export function acceptPrompt(
   work: TurnWork,
   replied: Promise<boolean>,
 ): string {
-  const key = typeof params.idempotencyKey === 'string' ? params.idempotencyKey : undefined;
+  const key = params.idempotencyKey ?? undefined;
+  if (key !== undefined && (typeof key !== 'string' || !IDEMPOTENCY_KEY.test(key)))
+    throw new InvalidInput('idempotencyKey must be a string of 1 to 255 characters');
   const earlier = key === undefined ? undefined : session.accepted?.get(key);
   if (earlier) return earlier;
   const messageId = randomUUID();

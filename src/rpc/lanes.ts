@@ -23,6 +23,18 @@ export class Lanes {
     return this.#busy.size === 0 || !this.#busy.has(key);
   }
 
+  /** Resolves when the turns that are queued now have ended. */
+  async drained(): Promise<void> {
+    const reached = (key: string) =>
+      new Promise<void>((resolve) =>
+        this.run(key, (release) => {
+          release();
+          resolve();
+        }),
+      );
+    await Promise.all([...this.#busy.keys()].map(reached));
+  }
+
   run(key: string, turn: Turn, bytes = 0): void {
     const waiting = { turn, bytes };
     const busy = this.#busy.get(key);

@@ -20,7 +20,7 @@ export interface ConnectOptions extends AppOptions {
   module?: Class;
   /** Decides the permission requests that no handler answers. By default `'reject'`. */
   permissions?: Permissions;
-  /** The version to ask for: 1, or 2 for the preview. The agent may answer with 1. */
+  /** The version to ask for: 1, or 2 for the preview. By default 1, unless `module` has only v2 handlers. */
   protocolVersion?: 1 | 2;
   /** Client capabilities to advertise besides those that follow from the module's handlers. */
   capabilities?: JsonObject;
@@ -38,9 +38,10 @@ class PlainClient {}
 
 /** Starts an agent and initializes it. */
 export async function connect(agent: Program, options: ConnectOptions = {}): Promise<AcpClient> {
-  const { module = PlainClient, permissions = 'reject', protocolVersion = 1, capabilities, signal, trace } = options;
+  const { module = PlainClient, permissions = 'reject', capabilities, signal, trace } = options;
   const app = new App(module, options);
-  const { settings } = app;
+  const { settings, router } = app;
+  const { protocolVersion = router.obstacles.acp.length === 0 ? 1 : 2 } = options;
   const components = [moduleComponent(app, 'client'), bridge(settings), componentOf(agent, 'agent', settings)];
   const params = initializeParams(app, protocolVersion, capabilities);
   return openClient(components, params, { logger: settings.logger, trace, permissions, signal });

@@ -6,6 +6,7 @@ import { parseArgsStringToArgv } from 'string-argv';
 import { deferred, within } from '../api/awaitable.js';
 import type { Limits } from '../api/limits.js';
 import { StreamLink } from './stream-link.js';
+import { watchGroup } from './watchdog.js';
 
 /** A program to start. A string is split into words; no command goes through a shell. `env` adds to this process's. */
 export type Command = string | readonly string[] | CommandSpec;
@@ -19,7 +20,7 @@ export interface CommandSpec {
 }
 
 const STDERR_TAIL = { characters: 2000, lines: 10 };
-/** How long a child gets to end by itself, and then again after SIGTERM. */
+/** How long a child gets to end by itself before SIGTERM. After that it has `limits.shutdownMs`. */
 const GRACE_MS = 500;
 const isWindows = process.platform === 'win32';
 
@@ -49,12 +50,16 @@ export class Child {
   readonly #exited = deferred<string>();
   #stderr = '';
 
-  constructor({ command, args = [], env, cwd }: CommandSpec, limits: Limits) {
+  constructor(
+    { command, args = [], env, cwd }: CommandSpec,
+    private readonly limits: Limits,
+  ) {
     const spawn = createRequire(import.meta.url)('cross-spawn') as typeof CrossSpawn;
     const options = { cwd, env: { ...process.env, ...env }, detached: !isWindows, windowsHide: true };
     const child = (this.#process = spawn(command, args, options) as ChildProcessWithoutNullStreams);
     this.link = new StreamLink(child.stdout, child.stdin, limits);
     if (living.add(this).size === 1) process.on('exit', killAll);
+    const stopWatching = isWindows || child.pid === undefined ? undefined : watchGroup(child.pid);
 
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       process.stderr.write(text);
@@ -72,6 +77,7 @@ export class Child {
     this.ended = this.#exited.promise.then(async (how) => {
       // What it started would hold the pipes open.
       this.kill('SIGKILL');
+      stopWatching?.();
       if (living.delete(this) && living.size === 0) process.off('exit', killAll);
       await within(GRACE_MS, drained);
       const tail = this.#stderr.trim().split('\n').slice(-STDERR_TAIL.lines).join('\n');
@@ -82,10 +88,8 @@ export class Child {
   /** Closes its stdin, and then insists. */
   async close(): Promise<void> {
     this.link.close();
-    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-      if (await within(GRACE_MS, this.#exited.promise)) break;
-      this.kill(signal);
-    }
+    if (!(await within(GRACE_MS, this.#exited.promise))) this.kill('SIGTERM');
+    if (!(await within(this.limits.shutdownMs, this.#exited.promise))) this.kill('SIGKILL');
     await this.ended;
   }
 

@@ -46,8 +46,8 @@ export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, rea
       } catch (cause) {
         return reading.onNoise ? reading.onNoise(text) : peer.refuse(parseError(cause));
       }
-      const { jsonrpc, method, id } = (message ?? {}) as Record<string, unknown>;
-      if (reading.onNoise && jsonrpc === undefined && (method ?? id) === undefined) reading.onNoise(text);
+      // A line of a JSON log may well have an `id` or a `method`.
+      if (reading.onNoise && (message as { jsonrpc?: unknown } | null)?.jsonrpc === undefined) reading.onNoise(text);
       else peer.receive(message);
     },
     tooLong(error, start) {

@@ -45,6 +45,10 @@ export class Projection {
     else if (block) message.content.push(block);
   }
 
+  has(role: Message['role'], id: string): boolean {
+    return this.#byId.has(`${role} ${id}`);
+  }
+
   /** The text of the agent's messages, with a blank line between one and the next. */
   get agentText(): string {
     return this.messages

@@ -3,6 +3,7 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import type { Result, SessionUpdate } from '../../api/methods.js';
 import type { Port } from '../../rpc/port.js';
+import { isBusyState } from '../messages.js';
 import { type Message, Projection } from './projection.js';
 import { PromptTurn, type Turn } from './turn.js';
 
@@ -34,24 +35,30 @@ export class SharedSession {
   response: JsonObject = {};
   /** The first is under way. Only one at a time can tell which updates are its own. */
   readonly #turns: PromptTurn[] = [];
+  /** In v2 the agent may be at work that no turn of ours began, and its end would pass for ours. */
+  #isBusy = false;
 
   constructor(
     readonly id: string,
-    private readonly agent: Port,
-    private readonly isV2: boolean,
+    readonly agent: Port,
+    readonly isV2: boolean,
   ) {}
 
   take(update: SessionUpdate): void {
     this.projection.apply(update);
+    const isState = this.isV2 && update.sessionUpdate === 'state_update';
+    if (isState) this.#isBusy = isBusyState((update as JsonObject).state);
     const [turn] = this.#turns;
-    if (turn) turn.take(update);
+    if (turn?.isUnderWay) turn.take(update);
     else this.updates.push(update);
+    if (isState) this.#sendNext();
     for (const listener of this.listeners) listener(update);
   }
 
   /** Ends the turns that will never be answered. */
   end(reason: RpcError | undefined): void {
     for (const turn of this.#turns.toReversed()) turn.end(reason, { stopReason: 'cancelled' });
+    this.#isBusy = false;
   }
 
   /** A holder's view. `release` gives up its share. */
@@ -81,12 +88,16 @@ export class SharedSession {
 
   #prompt(input: PromptInput, extra: JsonObject | undefined): Turn {
     const prompt = [input].flat().map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
-    const turn = new PromptTurn(this.agent, { ...extra, sessionId: this.id, prompt }, this.isV2, (ended) => {
+    const turn = new PromptTurn(this, { ...extra, sessionId: this.id, prompt }, (ended) => {
       this.#turns.splice(this.#turns.indexOf(ended), 1);
-      this.#turns[0]?.send();
+      this.#sendNext();
     });
     this.#turns.push(turn);
-    this.#turns[0]?.send();
+    this.#sendNext();
     return turn;
+  }
+
+  #sendNext(): void {
+    if (!this.#isBusy) this.#turns[0]?.send();
   }
 }

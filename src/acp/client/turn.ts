@@ -1,9 +1,10 @@
 import { type Deferred, deferred, optional } from '../../api/awaitable.js';
 import { ErrorCode, type RpcError } from '../../api/errors.js';
-import type { JsonObject } from '../../api/json.js';
+import { type JsonObject, valueAt } from '../../api/json.js';
 import type { Result, SessionUpdate } from '../../api/methods.js';
 import { Exchange, type Port } from '../../rpc/port.js';
 import { readError } from '../../rpc/wire.js';
+import { isBusyState } from '../messages.js';
 import { Projection } from './projection.js';
 
 /** How a turn ended. */
@@ -33,11 +34,14 @@ export class PromptTurn implements Turn {
   #idle: JsonObject | undefined;
 
   constructor(
-    private readonly agent: Port,
+    private readonly session: { readonly agent: Port; readonly isV2: boolean; readonly projection: Projection },
     private readonly params: JsonObject,
-    private readonly isV2: boolean,
     private readonly onEnd: (turn: PromptTurn) => void,
   ) {}
+
+  get isUnderWay(): boolean {
+    return this.#phase === 'sent';
+  }
 
   async *[Symbol.asyncIterator](): AsyncIterator<SessionUpdate> {
     for (let at = 0; at < this.#updates.length || this.#phase !== 'ended';) {
@@ -61,7 +65,7 @@ export class PromptTurn implements Turn {
     if (this.#phase === 'waiting') return this.end(undefined, { stopReason: 'cancelled' });
     if (this.#phase === 'ended' || this.#isCancelled) return;
     this.#isCancelled = true;
-    this.agent.notify('session/cancel', { sessionId: this.params.sessionId });
+    this.session.agent.notify('session/cancel', { sessionId: this.params.sessionId });
   }
 
   send(): void {
@@ -70,20 +74,21 @@ export class PromptTurn implements Turn {
     const exchange = new Exchange((error, result) => {
       if (error?.code === ErrorCode.cancelled && this.#isCancelled)
         return this.end(undefined, { stopReason: 'cancelled' });
-      if (error ?? !this.isV2) return this.end(error, result);
+      if (error ?? !this.session.isV2) return this.end(error, result);
+      if (this.#isRetryOf(valueAt(result, 'messageId'))) return this.end(undefined, { stopReason: 'end_turn' });
       this.#isAccepted = true;
       this.#endIfIdle();
     });
-    this.agent.request('session/prompt', this.params, exchange);
+    this.session.agent.request('session/prompt', this.params, exchange);
   }
 
   take(update: SessionUpdate): void {
     this.#updates.push(update);
     this.#wake();
-    if (!this.isV2 || update.sessionUpdate !== 'state_update') return;
+    if (!this.session.isV2 || update.sessionUpdate !== 'state_update') return;
     const { sessionUpdate: _kind, state, ...rest } = update as JsonObject;
     // An idle that no busy came before repeats the last turn's end.
-    if (state === 'running' || state === 'requires_action') [this.#hasBeenBusy, this.#idle] = [true, undefined];
+    if (isBusyState(state)) [this.#hasBeenBusy, this.#idle] = [true, undefined];
     else if (state === 'idle' && (this.#hasBeenBusy || (this.#isCancelled && rest.stopReason === 'cancelled')))
       this.#idle ??= rest;
     this.#endIfIdle();
@@ -96,6 +101,13 @@ export class PromptTurn implements Turn {
     else this.#outcome.resolve(result as TurnResult);
     this.#wake();
     this.onEnd(this);
+  }
+
+  /** A retry under an idempotency key gets the id of a message that we already had, and starts no work. */
+  #isRetryOf(messageId: unknown): boolean {
+    if (this.params.idempotencyKey == null || this.#hasBeenBusy || typeof messageId !== 'string') return false;
+    const isNew = this.#updates.some((update) => valueAt(update, 'messageId') === messageId);
+    return !isNew && this.session.projection.has('user', messageId);
   }
 
   #endIfIdle(): void {
