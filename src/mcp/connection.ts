@@ -61,7 +61,6 @@ export interface McpSession {
 /** One client's connection to an app. Each request shows its own era, so one connection may carry both. */
 export class McpConnection implements Connection, Listener {
   session: McpSession | undefined;
-  /** Where replicas share the session, says whether this is the one that passes the notifier's messages on. */
   isListening: (() => boolean) | undefined;
 
   constructor(
@@ -112,7 +111,7 @@ export class McpConnection implements Connection, Listener {
 
   hear(method: string, params: object | undefined): void {
     const isWanted = method !== CHANGES.resource || this.session?.subscriptions?.has(valueAt(params, 'uri') as string);
-    if (isWanted && (this.isListening?.() ?? true)) this.client.notify(method, params);
+    if (isWanted) this.client.notify(method, params);
   }
 
   /** Opens a session for a client that `profile` describes. Its services start when first used. */

@@ -109,7 +109,7 @@ export function resourceNotFound(uri: string, { isModern }: ClientProfile): RpcE
 }
 
 /** An error in the codes of a client's era. The 2026 revision forbids the older one for "not found". */
-export function errorFor({ isModern }: ClientProfile, error: RpcError): RpcError {
+export function errorFor({ isModern }: Pick<ClientProfile, 'isModern'>, error: RpcError): RpcError {
   const isRetired = isModern && error.code === ErrorCode.notFound;
   return isRetired ? new RpcError(ErrorCode.invalidParams, error.message, error.data) : error;
 }

@@ -13,6 +13,8 @@ export const CHANGES = {
 /** A session or a listen request, which picks the notifications that it wants. */
 export interface Listener {
   hear(method: string, params: object | undefined): void;
+  /** Where replicas share a session, says whether this copy is the one that passes notifications on. */
+  isListening?: (() => boolean) | undefined;
   /** The server is closing. */
   end?(): void;
 }
@@ -51,6 +53,6 @@ export class Hub extends Notifier {
   }
 
   #deliver(method: string, params: object | undefined): void {
-    for (const listener of this.listeners) listener.hear(method, params);
+    for (const listener of this.listeners) if (listener.isListening?.() ?? true) listener.hear(method, params);
   }
 }

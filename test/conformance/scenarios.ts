@@ -12,6 +12,20 @@ export const EXPECTATIONS: Expectation[] = [
   {
     revision: '2026-07-28',
     required: 37,
-    unscored: ['json-schema-2020-12', 'http-header-validation', 'http-custom-header-server-validation'],
+    unscored: [
+      'json-schema-2020-12',
+      'http-header-validation',
+      'http-custom-header-server-validation',
+      // The suite has one more, tasks-status-notifications, which skips its only check whatever the server does.
+      'tasks-lifecycle',
+      'tasks-capability-negotiation',
+      'tasks-wire-fields',
+      'tasks-request-state-removal',
+      'tasks-mrtr-input',
+      'tasks-request-headers',
+      'tasks-dispatch-and-envelope',
+      'tasks-required-task-error',
+      'tasks-mrtr-composition',
+    ],
   },
 ];

@@ -5,6 +5,7 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import { isObject, toJson } from '../../api/json.js';
 import { disclose } from '../../api/settings.js';
 import { writeError } from '../../rpc/wire.js';
+import { errorFor } from '../eras.js';
 import { type Memory, Round } from '../round.js';
 import type { McpServer } from '../server.js';
 import { coalesced, type Ledger } from './ledger.js';
@@ -95,7 +96,7 @@ export class TaskRun {
       const outcome = { result: { resultType: 'complete', ...result } };
       changes = ending({ ...state, status: 'completed' }, round.memory, outcome);
     } catch (thrown) {
-      const error = disclose(thrown, 'A task', this.server.settings);
+      const error = errorFor({ isModern: true }, disclose(thrown, 'A task', this.server.settings));
       changes = ending({ ...state, status: 'failed' }, round.memory, { error: storable(error) }, error.message);
     }
     if (round.open.size === 0) return changes;
