@@ -1,5 +1,6 @@
 // `node --import ferrule/register app.ts` runs TypeScript with the type metadata that decorators need.
-import { register } from 'node:module';
+import { holdStdout } from '../transport/stdio.js';
+import { registerTypeScript } from './loader/register.js';
 
-process.setSourceMapsEnabled(true);
-register('./typescript-hooks.js', import.meta.url);
+holdStdout();
+registerTypeScript();

@@ -7,6 +7,7 @@ import type {
 } from '@modelcontextprotocol/server';
 import { methodNotFound } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
+import type { JsonSchema } from '../api/schema-source.js';
 import { META, MODERN_VERSION } from '../mcp/eras.js';
 import type { Question } from '../mcp/round.js';
 import { type Port, send } from '../rpc/port.js';
@@ -32,18 +33,28 @@ export interface McpCaller {
   getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<GetPromptResult>;
 }
 
+/** What a person needs and a script does not: notifications as they come, and the fields of a form. */
+export interface Audience {
+  hear?: (message: SentMessage) => void;
+  fillIn?: (message: string, form: JsonSchema) => Promise<JsonObject>;
+}
+
 /** A method whose questions change every round would otherwise be asked for ever. */
 const MAX_ROUNDS = 32;
 const INFO = { name: 'ferrule-test', version: '1.0.0' };
 
-async function reply(answerer: Answerer, { method, params = {} }: Question): Promise<unknown> {
+async function reply(
+  answerer: Answerer,
+  { method, params = {} }: Question,
+  fillIn: Audience['fillIn'],
+): Promise<unknown> {
   if (method === 'roots/list') return { roots: await answerer.roots() };
   if (method === 'sampling/createMessage') return answerer.sample(params as CreateMessageRequestParams);
   if (method !== 'elicitation/create') throw methodNotFound(method);
   const message = String(params.message);
   if (params.mode === 'url') return answerer.elicitUrl(String(params.url), message);
   const hasFields = Object.keys(valueAt(params, 'requestedSchema', 'properties') ?? {}).length > 0;
-  if (hasFields) return answerer.elicit(message);
+  if (hasFields) return fillIn ? fillIn(message, params.requestedSchema as JsonSchema) : answerer.elicit(message);
   return (await answerer.confirm(message)) ? { action: 'accept', content: {} } : { action: 'decline' };
 }
 
@@ -52,6 +63,7 @@ export function mcpClient(
   server: Port,
   version: string,
   answers: Answers,
+  { hear, fillIn }: Audience = {},
 ): { caller: McpCaller; inbox: Port; initialize: () => Promise<void> } {
   const answerer = new Answerer(answers);
   const hasForms = answers.confirm !== undefined || answers.elicit !== undefined;
@@ -82,7 +94,7 @@ export function mcpClient(
         if (result.resultType !== 'input_required') return result;
         const inputResponses: JsonObject = {};
         for (const [key, question] of Object.entries((result.inputRequests ?? {}) as Record<string, Question>))
-          inputResponses[key] = await reply(answerer, question);
+          inputResponses[key] = await reply(answerer, question, fillIn);
         retry = { inputResponses, requestState: result.requestState };
       }
       throw new Error(
@@ -108,8 +120,9 @@ export function mcpClient(
   return {
     caller,
     inbox: {
-      request: (method, params, exchange) => exchange.follow(reply(answerer, { method, params: params as JsonObject })),
-      notify: (method, params) => caller.notifications.push({ method, params }),
+      request: (method, params, exchange) =>
+        exchange.follow(reply(answerer, { method, params: params as JsonObject }, fillIn)),
+      notify: (method, params) => (hear ? hear({ method, params }) : caller.notifications.push({ method, params })),
       pressure: () => undefined,
     },
     async initialize() {

@@ -1,0 +1,176 @@
+// The command line. Each subcommand's code is imported only when it runs.
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import type { AskFlags } from './commands/ask.js';
+import type { CallFlags } from './commands/call.js';
+import type { CheckFlags } from './commands/check.js';
+import type { ConductorFlags } from './commands/conductor.js';
+import type { ConfigFlags } from './commands/config.js';
+import type { NewFlags } from './commands/new.js';
+import type { RunFlags } from './commands/run.js';
+import { Exit } from './failure.js';
+import { manifest, otherCommandFor } from './installation.js';
+import type { ClientFlags } from './local-client.js';
+import { exit } from './terminal.js';
+
+const AGENT = 'the command of an ACP agent to sit in front of, after --';
+const TRACE = ['--trace <file>', 'append every ACP message to a JSON Lines file'] as const;
+const JSON_FLAG = ['--json', 'print JSON, for scripts'] as const;
+const YES = ['-y, --yes', 'answer yes to every confirmation'] as const;
+
+const wholeNumber = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from ${least}${most < Infinity ? ` to ${most}` : ' up'}.`);
+};
+const port = (meaning: string) => new Option('-p, --port <number>', meaning).argParser(wholeNumber(0, 65_535));
+
+function subcommand(parent: Command, name: string, description: string, ...examples: string[]): Command {
+  const lines = examples.map((example) => `  ferrule ${name} ${example}`);
+  return parent
+    .command(name)
+    .description(description)
+    .addHelpText('after', `\nExample${lines.length > 1 ? 's' : ''}:\n${lines.join('\n')}`);
+}
+
+/** A subcommand that imports a user's file, and so hands over to the copy of this package that the file imports. */
+function fileCommand(...definition: Parameters<typeof subcommand>): Command {
+  return subcommand(...definition)
+    .argument('<file>', 'a file that exports a module, as default or as AppModule')
+    .hook('preAction', async ({ args: [file = ''] }) => {
+      const other = otherCommandFor(file);
+      if (other === undefined) return;
+      await import(other);
+      // That copy ends the process, and this one must do no more.
+      await new Promise(() => undefined);
+    });
+}
+
+function addProjectCommands(root: Command): void {
+  subcommand(root, 'new', 'Make a project that runs and has a test', 'notes', 'guard --template proxy')
+    .argument('<dir>', 'a new or empty folder')
+    .addOption(
+      new Option('-t, --template <name>', 'what to make').choices(['server', 'proxy', 'agent']).default('server'),
+    )
+    .option('--no-install', 'do not run npm install')
+    .action(async (dir: string, flags: NewFlags) => (await import('./commands/new.js')).create(dir, flags));
+
+  const runs = ['app.ts', 'app.ts --port 3000 --watch', 'app.ts -- gemini --acp'];
+  fileCommand(root, 'run', 'Serve a module on stdio, on HTTP, or around an agent', ...runs)
+    .argument('[agent...]', AGENT)
+    .addOption(port('serve HTTP and WebSocket; 0 takes any free port'))
+    .option('--host <address>', 'the address to serve HTTP on (default: 127.0.0.1)')
+    .option('-w, --watch', 'restart when a file changes')
+    .addOption(new Option('--as <role>', 'what the module is, if not what it seems').choices(['server', 'agent']))
+    .option(...TRACE)
+    .action(async (file: string, agent: string[], flags: RunFlags) =>
+      flags.watch
+        ? (await import('./watch/supervisor.js')).watch(file, agent, flags)
+        : (await import('./commands/run.js')).run(file, agent, flags),
+    );
+
+  fileCommand(root, 'check', 'Find mistakes, and show sizes and handler chains', 'app.ts --budget 2000 --strict')
+    .option('--budget <bytes>', "fail if a tool's listing is larger", wholeNumber(1, Infinity))
+    .option('--strict', 'fail on warnings too')
+    .option(...JSON_FLAG)
+    .action(async (file: string, flags: CheckFlags) =>
+      exit(await (await import('./commands/check.js')).check(file, flags)),
+    );
+
+  const configs = ['app.ts --for cursor', 'app.ts --for zed -- gemini --acp'];
+  fileCommand(root, 'config', "Print the settings to paste into a client's", ...configs)
+    .argument('[agent...]', AGENT)
+    .addOption(
+      new Option('--for <client>', 'the client')
+        .choices(['claude-desktop', 'claude-code', 'cursor', 'vscode', 'zed'])
+        .makeOptionMandatory(),
+    )
+    .addOption(port('connect to `ferrule run --port` instead of starting the module'))
+    .action(async (file: string, agent: string[], flags: ConfigFlags) =>
+      exit(await (await import('./commands/config.js')).config(file, agent, flags)),
+    );
+}
+
+function addMcpCommands(root: Command): void {
+  fileCommand(root, 'list', "Show a module's tools, resources and prompts", 'app.ts')
+    .option(...JSON_FLAG)
+    .action(async (file: string, flags: ClientFlags) =>
+      exit(await (await import('./commands/list.js')).list(file, flags)),
+    );
+
+  const calls = ['app.ts search query=milk limit=5', `app.ts search --input '{"query":"milk"}' --json`];
+  fileCommand(root, 'call', 'Call a tool', ...calls)
+    .argument('<tool>', "the tool's name")
+    .argument('[key=value...]', 'its arguments; repeat a key to make a list')
+    .option('--input <json>', 'its arguments as one JSON object, sent as it is')
+    .option(...YES)
+    .option(...JSON_FLAG)
+    .action(async (file: string, tool: string, pairs: string[], flags: CallFlags) =>
+      exit(await (await import('./commands/call.js')).call(file, tool, pairs, flags)),
+    );
+
+  fileCommand(root, 'read', 'Read a resource', 'app.ts note://1')
+    .argument('<uri>', "the resource's URI")
+    .option(...YES)
+    .option(...JSON_FLAG)
+    .action(async (file: string, uri: string, flags: ClientFlags) =>
+      exit(await (await import('./commands/read.js')).read(file, uri, flags)),
+    );
+}
+
+function addAcpCommands(root: Command): void {
+  const chain = '--trace trace.jsonl agent "ferrule run guard.ts" "gemini --acp"';
+  subcommand(root, 'conductor', 'Join ACP proxies, and an agent, into one', chain)
+    .addArgument(new Argument('<mode>', 'with agent, the last command is the agent').choices(['agent', 'proxy']))
+    .argument('<commands...>', "each component's command, in quotes, from the client's side on")
+    .option('-n, --name <name>', "the chain's name in errors and traces")
+    .option(...TRACE)
+    .option('--debug', 'trace to a file named after the time')
+    .option('--debug-dir <dir>', 'the folder for that file', '.')
+    .addOption(
+      new Option('--log <level>', 'the least that is logged')
+        .choices(['trace', 'debug', 'info', 'warn', 'error'])
+        .default('info'),
+    )
+    .addOption(new Option('--serve').hideHelp())
+    .action(async (mode: 'agent' | 'proxy', commands: string[], flags: ConductorFlags) =>
+      (await import('./commands/conductor.js')).conduct(mode, commands, flags),
+    );
+
+  subcommand(
+    root,
+    'ask',
+    'Ask an ACP agent one thing, and stream its answer',
+    '"gemini --acp" "What is in this folder?"',
+  )
+    .argument('<agent>', "the agent's command, in quotes")
+    .argument('<prompt>', 'the prompt, in quotes')
+    .option('--cwd <dir>', "the session's folder", '.')
+    .option('-y, --yes', 'allow whatever the agent asks permission for')
+    .option(...TRACE)
+    .option('--json', 'print each update, and then the result, as a line of JSON')
+    .action(async (agent: string, prompt: string, flags: AskFlags) =>
+      exit(await (await import('./commands/ask.js')).ask(agent, prompt, flags)),
+    );
+
+  subcommand(root, 'trace', 'Draw a trace as a sequence diagram, in one HTML page', 'trace.jsonl')
+    .argument('<file>', "a trace, ferrule's or the Rust conductor's")
+    .option('-o, --output <file>', 'the page to write, or - for stdout (default: the same name, in .html)')
+    .action(async (file: string, flags: { output?: string }) => {
+      (await import('./commands/trace.js')).trace(file, flags);
+      await exit(Exit.ok);
+    });
+}
+
+/** The `ferrule` command. */
+export function program(): Command {
+  const root = new Command('ferrule')
+    .description('Make, run and try MCP servers, ACP proxies and ACP agents.')
+    .version(manifest.version)
+    .configureOutput({
+      outputError: (text, write) =>
+        write(`${text.trim().replace('error', 'ferrule').replace('\n', ' ')} (see --help)\n`),
+    })
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? Exit.ok : Exit.unusable))
+    .addHelpText('after', '\nExample:\n  ferrule new notes');
+  for (const add of [addProjectCommands, addMcpCommands, addAcpCommands]) add(root);
+  return root;
+}

@@ -1,0 +1,22 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { type CommandSpec, toSpec } from '../transport/child.js';
+import { UsageError } from './failure.js';
+
+const which = createRequire(import.meta.url)('which') as { sync(name: string, how: { nothrow: true }): string | null };
+
+/**
+ * A command from its words, or from one word that holds them all, with the path of its program. A chain starts its
+ * programs only on `initialize`, which a person at a terminal would wait for in vain.
+ */
+export function findProgram(words: readonly string[], role: 'agent' | 'proxy'): CommandSpec & { path: string } {
+  const [first = ''] = words;
+  const spec = toSpec(words.length === 1 && !existsSync(first) ? first : words);
+  const path = which.sync(spec.command, { nothrow: true });
+  if (path !== null) return { ...spec, path };
+  throw new UsageError(
+    existsSync(spec.command)
+      ? `The ${role} ${spec.command} is no program. Give the whole command that runs it, such as "ferrule run app.ts".`
+      : `The ${role} ${spec.command} was not found. Install it, or give its full path.`,
+  );
+}

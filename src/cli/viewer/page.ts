@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../installation.js';
+import type { Diagram } from './diagram.js';
+
+/** A browser hashes what it has parsed, in which every line ends in LF. */
+const asset = (name: string) => readFileSync(join(ROOT, 'src/cli/viewer/assets', name), 'utf8').replaceAll('\r', '');
+const hash = (text: string) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+
+/** A page that needs nothing else. Traced text enters it only as JSON, and its policy lets nothing else run or load. */
+export function pageOf(data: Diagram & { title: string; warning?: string }): string {
+  const [style, script] = [asset('page.css'), asset('page.js')];
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${hash(style)}; script-src ${hash(script)}">
+<title>Trace</title>
+<style>${style}</style>
+${asset('body.html')}
+<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script type="module">${script}</script>
+</html>
+`;
+}
