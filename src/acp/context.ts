@@ -95,7 +95,7 @@ export class AcpHandlerContext implements AcpContext {
     await client.pressure();
   }
 
-  async confirm(message: string): Promise<boolean> {
+  async confirm(message: string, options: { signal?: AbortSignal } = {}): Promise<boolean> {
     const { layer, session, method, signal: own, isInTurn } = this.#speaker;
     const { questionMs } = layer.app.settings.limits;
     const question =
@@ -107,7 +107,7 @@ export class AcpHandlerContext implements AcpContext {
     const turn = session && method !== 'session/prompt' ? AbortSignal.any([own, session.turnSignal]) : own;
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), questionMs).unref();
-    const signal = AbortSignal.any([turn, patience.signal]);
+    const signal = AbortSignal.any([turn, patience.signal, options.signal ?? turn]);
     const report = (state: 'requires_action' | 'running') =>
       isInTurn && !turn.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
     try {
@@ -116,7 +116,9 @@ export class AcpHandlerContext implements AcpContext {
       return valueAt(outcome, 'outcome') === 'selected' && valueAt(outcome, 'optionId') === ALLOW && !signal.aborted;
     } catch (error) {
       if (!signal.aborted) throw error;
-      const cause = turn.aborted ? 'it was cancelled' : `nobody answered: limits.questionMs is ${questionMs}`;
+      const cause = patience.signal.aborted
+        ? `nobody answered: limits.questionMs is ${questionMs}`
+        : 'it was cancelled';
       this.log.warn(`Denied "${message}", since ${cause}`);
       return false;
     } finally {

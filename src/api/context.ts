@@ -107,8 +107,8 @@ export interface AcpContext {
   say(text: string): Promise<void>;
   /** Sends an update to the session. */
   update(update: SessionUpdate): Promise<void>;
-  /** Opens the editor's permission dialog. A cancelled turn is a no. */
-  confirm(message: string): Promise<boolean>;
+  /** Opens the editor's permission dialog. A cancelled turn is a no. Aborting `signal` withdraws it. */
+  confirm(message: string, options?: { signal?: AbortSignal }): Promise<boolean>;
   /** ACP v2 preview: accepts a prompt, and runs `work` as its turn after the reply. Return this from the handler. */
   accept(work: TurnWork): Result<'session/prompt', 'acp2'>;
 }

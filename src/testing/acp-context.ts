@@ -28,13 +28,24 @@ export interface TestAcpContext extends AcpContext {
   readonly turns: Promise<unknown>[];
 }
 
+/** A scripted answer may never come, as a real one may not. */
+function unlessAborted<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void answer.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
 /** An `AcpContext` for calling a method directly. Its session is in the current directory, unless one is given. */
 export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpContext {
   const answerer = new Answerer(options);
   const peer = (to: Side): AcpPeer => ({
-    request(method, params) {
+    request(method, params, { signal = ctx.signal } = {}) {
       ctx.sent.push({ to, method, params });
-      return answerTo(`${to}: { '${method}' }`, options[to]?.[method], params as never) as Promise<never>;
+      const reply = answerTo(`${to}: { '${method}': … }`, options[to]?.[method], params as never);
+      return unlessAborted(reply, signal) as Promise<never>;
     },
     notify: (method, params) => Promise.resolve(void ctx.sent.push({ to, method, params })),
   });
@@ -42,7 +53,7 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
     protocol: options.protocol ?? 'acp',
     method: options.method ?? 'session/prompt',
     signal: options.signal ?? new AbortController().signal,
-    session: options.session ?? new Session({ id: 'test-session', cwd: process.cwd() }),
+    session: 'session' in options ? options.session : new Session({ id: 'test-session', cwd: process.cwd() }),
     logs: [],
     questions: answerer.questions,
     sent: [],
@@ -57,7 +68,15 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
       return ctx.update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } });
     },
     update: (update) => Promise.resolve(void ctx.updates.push(update)),
-    confirm: (message) => answerer.confirm(message),
+    async confirm(message, { signal: own = ctx.signal } = {}) {
+      const signal = AbortSignal.any([ctx.signal, own]);
+      try {
+        return await unlessAborted(answerer.confirm(message), signal);
+      } catch (error) {
+        if (signal.aborted) return false;
+        throw error;
+      }
+    },
     accept: (work) => ({ messageId: `message-${ctx.turns.push(Promise.resolve().then(async () => work()))}` }),
   };
   return ctx;

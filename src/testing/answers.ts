@@ -45,7 +45,7 @@ export async function answerTo<T, Question>(
   answer: Answer<T, Question> | undefined,
   question: Question,
 ): Promise<T> {
-  if (answer === undefined) throw new Error(`The test gave no answer for ${kind}: pass { ${kind} }`);
+  if (answer === undefined) throw new Error(`The test gave no answer: pass { ${kind} }`);
   return typeof answer === 'function' ? (answer as (question: Question) => Awaitable<T>)(question) : answer;
 }
 

@@ -18,6 +18,8 @@ export interface TestApp extends McpCaller {
 
 /** Starts a module with the real router, and connects to it in memory. */
 export async function createTestApp(module: Class, options: TestAppOptions = {}): Promise<TestApp> {
-  const app = new App(module, options);
+  // Here `auth` is who calls, and not how a server checks tokens.
+  const { auth: _caller, ...appOptions } = options;
+  const app = new App(module, appOptions);
   return { ...(await connectInMemory(app, options)), get: (id) => serviceOf(app, id) };
 }

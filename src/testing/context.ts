@@ -1,6 +1,6 @@
 import { Problems } from '../api/boot-error.js';
 import type { Auth } from '../api/built-ins.js';
-import type { Context } from '../api/context.js';
+import type { Context, HttpHeaders } from '../api/context.js';
 import { viaJson } from '../api/json.js';
 import { DEFAULT_LIMITS } from '../api/limits.js';
 import { createLog } from '../api/log.js';
@@ -38,6 +38,11 @@ export function testAuth(auth: Partial<Auth> | undefined): Auth | undefined {
   return auth && { subject: 'test-user', issuer: 'test', scopes: [], claims: {}, ...auth };
 }
 
+/** Headers by lower-case name, as they come from HTTP. */
+export function testHeaders(headers: HttpHeaders = {}): HttpHeaders {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
 /** Checks a form's answer as the router would. With no container, custom validators are built with `new`. */
 function checkForm(form: SchemaSource, content: unknown): unknown {
   const problems = new Problems();
@@ -60,7 +65,7 @@ export function testContext(options: TestContextOptions = {}): TestContext {
     clientInfo: options.clientInfo,
     clientCapabilities: options.clientCapabilities ?? {},
     auth: testAuth(options.auth),
-    headers: options.headers ?? {},
+    headers: testHeaders(options.headers),
     acp: options.acp,
     logs: [],
     progressReports: [],

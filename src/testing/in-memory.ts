@@ -9,7 +9,7 @@ import { serve } from '../server/serve.js';
 import { peerOn } from '../transport/link.js';
 import { memoryLinks } from '../transport/memory.js';
 import type { Answers } from './answers.js';
-import { testAuth } from './context.js';
+import { testAuth, testHeaders } from './context.js';
 import { type Audience, type McpCaller, mcpClient } from './mcp-client.js';
 
 /** Who a client is, and how it answers. */
@@ -26,7 +26,8 @@ export async function connectInMemory(
   options: ClientOptions,
   audience?: Audience,
 ): Promise<McpCaller & { close(): Promise<void> }> {
-  const { protocolVersion = MODERN_VERSION, headers = {} } = options;
+  const { protocolVersion = MODERN_VERSION } = options;
+  const headers = testHeaders(options.headers);
   const release = await app.lease();
   const [serverEnd, clientEnd] = memoryLinks(app.settings.limits);
   const stop = serve(

@@ -5,7 +5,7 @@ import type {
   ReadResourceResult,
   Tool,
 } from '@modelcontextprotocol/server';
-import { methodNotFound } from '../api/errors.js';
+import { methodNotFound, RpcError } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { META, MODERN_VERSION } from '../mcp/eras.js';
@@ -82,6 +82,15 @@ export function mcpClient(
     [META.logLevel]: 'debug',
   };
   let lastToken = 0;
+  /** Why a question in a 2025 session went unanswered. The server would make a tool's result of it, and so hide it. */
+  const mistakes: unknown[] = [];
+  const keepMistake = (error: unknown) => {
+    if (!(error instanceof RpcError)) mistakes.push(error);
+    throw error;
+  };
+  const throwMistake = () => {
+    if (mistakes.length > 0) throw mistakes.splice(0)[0];
+  };
 
   const caller: McpCaller = {
     notifications: [],
@@ -90,7 +99,9 @@ export function mcpClient(
       let retry = {};
       for (let round = 0; round < MAX_ROUNDS; round++) {
         const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
-        const result = (await send(server, method, { ...params, ...retry, _meta }, signal)) as JsonObject;
+        const result = (await send(server, method, { ...params, ...retry, _meta }, signal).finally(
+          throwMistake,
+        )) as JsonObject;
         if (result.resultType !== 'input_required') return result;
         const inputResponses: JsonObject = {};
         for (const [key, question] of Object.entries((result.inputRequests ?? {}) as Record<string, Question>))
@@ -121,7 +132,7 @@ export function mcpClient(
     caller,
     inbox: {
       request: (method, params, exchange) =>
-        exchange.follow(reply(answerer, { method, params: params as JsonObject }, fillIn)),
+        exchange.follow(reply(answerer, { method, params: params as JsonObject }, fillIn).catch(keepMistake)),
       notify: (method, params) => (hear ? hear({ method, params }) : caller.notifications.push({ method, params })),
       pressure: () => undefined,
     },

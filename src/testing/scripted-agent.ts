@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { BridgedConnection, type Declared, type Routes } from '../acp/bridged-connection.js';
 import type { Component } from '../acp/component.js';
-import type { Awaitable } from '../api/awaitable.js';
+import { attempt, type Awaitable } from '../api/awaitable.js';
 import type { AcpPeer } from '../api/context.js';
 import { messageOf } from '../api/errors.js';
 import { type JsonObject, valueAt } from '../api/json.js';
@@ -113,7 +113,7 @@ class Script {
     const { caller, inbox } = mcpClient(replying, MODERN_VERSION, this.answers);
     const update = (fields: SessionUpdate) => client.notify('session/update', { sessionId, update: fields });
     const messageId = this.#isV2 ? { messageId: randomUUID() } : {};
-    const outcome = await this.script({
+    const agent: ScriptedAgent = {
       ...caller,
       sessionId,
       prompt,
@@ -125,7 +125,14 @@ class Script {
       },
       say: (text) => update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text }, ...messageId }),
       update,
-    });
+    };
+    // Throwing is one way to stop when told to.
+    const outcome = await attempt(
+      () => this.script(agent),
+      (error) => {
+        if (!controller.signal.aborted) throw error;
+      },
+    );
     return {
       stopReason: controller.signal.aborted ? 'cancelled' : STOP_REASONS.includes(outcome) ? outcome : 'end_turn',
     };

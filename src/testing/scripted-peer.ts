@@ -24,14 +24,14 @@ export function recording(seen: SentMessage[], target: Port): Port {
 /** What a script gives for a request: `undefined` leaves it to `otherwise`. */
 export type Script = (method: string, params: JsonObject) => (() => unknown) | undefined;
 
-/** A port that answers requests from a script. */
+/** A port that answers requests from a script. Each answer is a copy, since handlers may edit what they get. */
 export function scripted(script: Script, otherwise: Port): Port {
   return {
     request(method, params, exchange) {
       const answer = script(method, params as JsonObject);
       if (!answer) return otherwise.request(method, params, exchange);
       void attempt(
-        () => andThen(answer(), (result) => exchange.resolve(result)),
+        () => andThen(answer(), (result) => exchange.resolve(viaJson(result))),
         (error) => exchange.reject(error),
       );
     },
