@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Stats } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -9,8 +10,6 @@ export const NOTES_DIR = new Token<string>('NOTES_DIR');
 
 /** The largest note that is read or written. More would only flood the model. */
 export const MAX_NOTE_BYTES = 1024 * 1024;
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** A leading dot rules out `..`, and folders such as `.git` with it. */
 const isVisibleName = (name: string) => /^[^.]/.test(name) && !/[\\\p{Cc}]/u.test(name);
@@ -46,17 +45,15 @@ export class NoteStore {
     if (!found) return undefined;
     checkSize(path, found.size);
     const bytes = await readFile(join(this.root, path));
-    try {
-      return utf8.decode(bytes);
-    } catch {
-      throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
-    }
+    if (!isUtf8(bytes) || bytes.includes(0)) throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
+    return new TextDecoder().decode(bytes);
   }
 
   /** Writes a whole note or nothing: a reader, or a crash, never meets half of one. */
   write(path: string, text: string, { overwrite }: { overwrite: boolean }): Promise<'created' | 'replaced'> {
     const write = this.#lastWrite.then(async () => {
       checkSize(path, Buffer.byteLength(text));
+      if (text.includes('\0')) throw new ToolError('A note is text, and cannot hold a NUL character');
       const exists = await this.has(path);
       if (exists && !overwrite) throw new ToolError(`${path} exists. To replace it, set overwrite to true.`);
       const file = join(this.root, path);
