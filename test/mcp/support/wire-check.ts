@@ -1,0 +1,50 @@
+import * as v1 from '@modelcontextprotocol/sdk/types.js';
+import { specTypeSchemas } from '@modelcontextprotocol/server';
+
+export const MODERN = '2026-07-28';
+export const LEGACY = '2025-11-25';
+export const ERAS = [MODERN, LEGACY];
+export const REVISIONS = [MODERN, LEGACY, '2025-06-18', '2025-03-26', '2024-11-05'];
+
+const RESULTS: Record<string, string> = {
+  initialize: 'InitializeResult',
+  ping: 'EmptyResult',
+  'server/discover': 'DiscoverResult',
+  'logging/setLevel': 'EmptyResult',
+  'tools/list': 'ListToolsResult',
+  'tools/call': 'CallToolResult',
+  'prompts/list': 'ListPromptsResult',
+  'prompts/get': 'GetPromptResult',
+  'resources/list': 'ListResourcesResult',
+  'resources/templates/list': 'ListResourceTemplatesResult',
+  'resources/read': 'ReadResourceResult',
+  'resources/subscribe': 'EmptyResult',
+  'resources/unsubscribe': 'EmptyResult',
+  'subscriptions/listen': 'SubscriptionsListenResult',
+  'completion/complete': 'CompleteResult',
+};
+
+/** Version 1 of the SDK knows only the older era, and so is the stricter judge of it. */
+function faultsAs(type: string, value: unknown, version: string): string[] {
+  const schema = version === MODERN ? (specTypeSchemas as any)[type] : (v1 as any)[`${type}Schema`];
+  const { issues } = schema['~standard'].validate(value);
+  return issues ? [`${JSON.stringify(value)} is no ${type}: ${JSON.stringify(issues)}`] : [];
+}
+
+/** What the official schemas hold against a message of ours. `method` is that of the request which it answers. */
+export function faultsOf(message: any, method: string | undefined, version: string): string[] {
+  const { id, result, error } = message;
+  const as = (type: string, value: unknown) => faultsAs(type, value, version);
+  const envelope = as('JSONRPCMessage', message);
+  if (error) return envelope;
+  if (!result) {
+    if (id !== undefined && version === MODERN) return ['A 2026 server sends no requests'];
+    const body = { method: message.method, params: message.params };
+    return [...envelope, ...as(id === undefined ? 'ServerNotification' : 'ServerRequest', body)];
+  }
+  if ('resultType' in result !== (version === MODERN)) return [`resultType is wrong in ${JSON.stringify(result)}`];
+  if (result.resultType !== 'input_required') return [...envelope, ...as(RESULTS[method!], result)];
+  // The SDK has one schema for both eras, which still wants the id that 2026 took from URL questions.
+  const withId = ({ method, params }: any) => ({ method, params: { ...params, elicitationId: '' } });
+  return [...envelope, ...Object.values(result.inputRequests).flatMap((asked) => as('ServerRequest', withId(asked)))];
+}
