@@ -14,7 +14,7 @@ import { NodeHead } from '../transport/node-http.js';
 import type { Upgrade } from '../transport/web-socket.js';
 import type { Replica } from './backend/replica.js';
 import { mcpDialect } from './connection.js';
-import { badEnvelope, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from './eras.js';
+import { badEnvelope, BATCH_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from './eras.js';
 import { type GateOptions, HttpGate } from './http-gate.js';
 import { type Connect, HttpSessions } from './http-sessions.js';
 import { serveLink } from './link.js';
@@ -22,7 +22,8 @@ import { checkStandardHeaders, headerMismatch } from './mirrored-headers.js';
 
 const METHODS = 'GET, POST, DELETE, OPTIONS';
 const NOBODY = deadEnd();
-const SESSIONLESS = mcpDialect(() => undefined);
+const SINGLE = mcpDialect(() => undefined);
+const BATCHING = mcpDialect(() => BATCH_VERSION);
 
 function statusOf(error: RpcError): number {
   if (error instanceof Refusal) return error.status;
@@ -44,6 +45,12 @@ const MODERN: ReplyRules = {
 };
 
 const refusal = (status: number, message: string) => new Refusal(status, ErrorCode.invalidRequest, message);
+
+/** Some clients send the header empty until they have an id. */
+function sessionIdOf({ headers }: HttpHead): string | undefined {
+  const id = header(headers, 'mcp-session-id');
+  return id === '' ? undefined : id;
+}
 
 /** What stands behind an endpoint. */
 export interface EndpointOptions extends GateOptions {
@@ -142,7 +149,7 @@ export class HttpEndpoint {
         error ? this.#refuse(http, headers, error) : this.#post(http, origin, headers, body),
       );
     }
-    const id = header(http.headers, 'mcp-session-id');
+    const id = sessionIdOf(http);
     if (id === undefined || (http.method !== 'GET' && http.method !== 'DELETE')) {
       headers.allow = id === undefined ? 'POST' : METHODS;
       throw refusal(405, 'Method not allowed: send MCP messages by POST');
@@ -177,7 +184,7 @@ export class HttpEndpoint {
   ): Awaitable<void> {
     const { id, method, params } = fields;
     const version = header(http.headers, 'mcp-protocol-version');
-    const sessionId = header(http.headers, 'mcp-session-id');
+    const sessionId = sessionIdOf(http);
     const claimed = valueAt(params, '_meta', META.version);
     const claimsModern =
       claimed !== undefined && !(sessionId !== undefined && LEGACY_VERSIONS.includes(claimed as string));
@@ -203,15 +210,19 @@ export class HttpEndpoint {
       return this.#serveAlone(message, this.#outlet(http, { ...origin, mirrorsBody: true }, headers, MODERN));
     }
     if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
-    if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE));
+    if (Array.isArray(message) && message.some((item) => valueAt(item, 'method') === 'initialize'))
+      throw refusal(400, 'Invalid request: initialize must not be part of a batch');
+    // The revision that has batches is the one that is assumed where the header is missing.
+    const dialect = (version ?? BATCH_VERSION) === BATCH_VERSION ? BATCHING : SINGLE;
+    if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE), dialect);
     return andThen(this.sessions.find(sessionId, origin), (session) =>
       session.receive(message, this.#outlet(http, origin, headers, IN_SESSION)),
     );
   }
 
   /** A request outside any session is a connection of its own, so ids of different callers never meet. */
-  #serveAlone(message: unknown, outlet: HttpOutlet): void {
-    const peer = new Peer(outlet, SESSIONLESS, this.options.settings);
+  #serveAlone(message: unknown, outlet: HttpOutlet, dialect = SINGLE): void {
+    const peer = new Peer(outlet, dialect, this.options.settings);
     peer.handler = this.options.connect(NOBODY, outlet.origin);
     peer.receive(message);
   }

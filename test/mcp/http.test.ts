@@ -170,8 +170,10 @@ describe('batches', () => {
     expect([(await session.post([NOTE, NOTE])).status, (await session.post([])).status]).toEqual([202, 400]);
   });
 
-  test('are refused in the revisions without them', async () => {
+  test('are refused in the revisions without them, and with initialize', async () => {
     const url = await serve();
+    expect((await post(url, [rpc('initialize')])).status).toBe(400);
+    expect((await post(url, [PING], { 'mcp-protocol-version': LEGACY })).status).toBe(400);
     expect((await (await openSession(url)).post([PING])).status).toBe(400);
     expect((await post(url, [rpc('tools/list', { _meta: envelope() })], modernHeaders('tools/list'))).status).toBe(400);
   });

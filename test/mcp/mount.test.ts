@@ -1,11 +1,23 @@
 import { once } from 'node:events';
 import { McpServer as McpServerV1 } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { acceptedContent, inputRequired, McpServer, ResourceTemplate } from '@modelcontextprotocol/server';
-import { Catalog, type Context, mount, NoInput, OnRequest, OnStart, RpcError, Service, Tool } from 'ferrule';
+import express from 'express';
+import {
+  Catalog,
+  type Context,
+  createServer,
+  mount,
+  NoInput,
+  OnRequest,
+  OnStart,
+  RpcError,
+  Service,
+  Tool,
+} from 'ferrule';
 import { createTestChain } from 'ferrule/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { listen, moduleOf, officialClient, paramsOf, start, textOf, until } from './support/clients.js';
+import { listen, moduleOf, officialClient, paramsOf, start, textOf, until, urlOf } from './support/clients.js';
 import { Notes } from './support/notes.js';
 import { answering, http, modern, openSession, rpc } from './support/raw-http.js';
 import { ERAS, LEGACY, MODERN } from './support/wire-check.js';
@@ -299,6 +311,21 @@ describe('a URL', () => {
     expect(textOf(await app.callTool('key'))).toContain('The mounted server "remote" failed');
     await listen([OldRemote], {}, Number(new URL(remote.url).port));
     expect(textOf(await app.callTool('key'))).toBe(`${LEGACY} k`);
+  });
+
+  test('that answers 400 for a session that it has forgotten gets a new one', async () => {
+    const remote = createServer(moduleOf([OldRemote]));
+    onTestFinished(() => remote.close());
+    let [latest, forgotten]: unknown[] = [];
+    const front = express().use((request, response) => {
+      latest = request.headers['mcp-session-id'];
+      if (latest && latest === forgotten) response.status(400).send('Bad Request: No valid session ID provided');
+      else remote.handler(request, response);
+    });
+    const app = await start({ imports: [mount({ url: await urlOf(front.listen(0, '127.0.0.1')) })] });
+    forgotten = latest;
+    expect(textOf(await app.callTool('key'))).toContain(LEGACY);
+    expect(latest).not.toBe(forgotten);
   });
 
   test('of the 2026 era is listened to again after a restart', async () => {

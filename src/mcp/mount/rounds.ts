@@ -28,6 +28,8 @@ export class Rounds {
       checkAskable(call, question);
       return [key, await call.ask(inEraOf(call, question), undefined, false)] as const;
     };
+    // A handler may have held the call past its cancellation, and past the end of its session.
+    call.signal.throwIfAborted();
     let retry: JsonObject = {};
     let held: string | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {

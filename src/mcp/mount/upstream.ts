@@ -11,6 +11,10 @@ const PROBE_MS = 30_000;
 /** More pages than this are a list that never ends. */
 const MAX_PAGES = 10_000;
 
+/** The specification says 404, but servers that follow the official examples say 400. */
+const isUnknownSession = (error: unknown) =>
+  error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)));
+
 /** Takes what a mounted server sends unasked. */
 export interface Hearer {
   ask(question: Question, withdrawn: AbortSignal): Promise<unknown>;
@@ -52,7 +56,7 @@ export class Upstream {
       return await work(client);
     } catch (error) {
       // A server that has forgotten the session has not run the request, so it is safe to send again.
-      if (!(error instanceof SdkHttpError && error.status === 404 && client.transport?.sessionId)) throw error;
+      if (!client.transport?.sessionId || !isUnknownSession(error)) throw error;
       if (this.#client === connected) this.#client = undefined;
       return work(await this.#connected());
     }
