@@ -57,7 +57,7 @@ export class Rules {
   @AreNames() @IsArray() hidden: string[] = ['.git', '.env'];
 
   /** How long the user has to answer. The most is the default of `limits.questionMs`, which would end the wait anyway. */
-  @Max(600) @IsPositive() @IsNumber() askSeconds: number = 120;
+  @Max(600) @IsPositive() @IsNumber({}, { message: '$property must be a number' }) askSeconds: number = 120;
 }
 
 /** The verdict under a name, which may come from the agent and so be `constructor`. */

@@ -1,8 +1,14 @@
 const EXCERPT_LENGTH = 160;
 const LEAD_IN = 40;
 
-/** Text as it is compared: letter case, and the way that an accent or a space is encoded, make no difference. */
-export const fold = (text: string) => text.normalize('NFKC').toLowerCase();
+/** Text as it is compared: letter case, curly quotes and the encoding of an accent or a space make no difference. */
+export const fold = (text: string) =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"')
+    .replace(/\p{Pd}/gu, '-');
 
 /** The words of a query. */
 export const wordsOf = (query: string): string[] => fold(query).match(/\S+/g) ?? [];

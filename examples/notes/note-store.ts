@@ -45,7 +45,8 @@ export class NoteStore {
     if (!found) return undefined;
     checkSize(path, found.size);
     const bytes = await readFile(join(this.root, path));
-    if (!isUtf8(bytes) || bytes.includes(0)) throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
+    if (!isUtf8(bytes)) throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
+    if (bytes.includes(0)) throw new ToolError(`${path} has NUL bytes, so it is damaged or is not UTF-8 text`);
     return new TextDecoder().decode(bytes);
   }
 

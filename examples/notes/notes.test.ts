@@ -50,6 +50,11 @@ describe('search', () => {
     expect(hits.map(({ excerpt }) => excerpt.normalize())).toEqual(['Café']);
   });
 
+  it('finds typeset punctuation by the keys that stand for it', async () => {
+    const { search } = notesIn({ 'a.md': 'The baker’s “best” rye, 1990–95' });
+    expect(await search(`baker's "best" 1990-95`)).toMatchObject({ total: 1 });
+  });
+
   it('cuts a long line around the word, at whole characters', async () => {
     const { hits } = await notesIn({ 'a.md': `${'🌾'.repeat(200)} rye${'🌾'.repeat(200)}` }).search('rye');
     expect(hits[0].excerpt).toMatch(/^…🌾+ rye🌾+…$/u);
@@ -68,7 +73,8 @@ describe('search', () => {
       total: 1,
       skipped: [
         'big.md has 1048577 bytes, and a note may have 1048576',
-        ...['latin', 'wide', 'wider'].map((name) => `${name}.md is not UTF-8 text. Save it again as UTF-8.`),
+        ...['latin', 'wide'].map((name) => `${name}.md is not UTF-8 text. Save it again as UTF-8.`),
+        'wider.md has NUL bytes, so it is damaged or is not UTF-8 text',
       ],
     });
   });
