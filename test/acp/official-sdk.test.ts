@@ -1,0 +1,113 @@
+import { once } from 'node:events';
+import { Readable, Writable } from 'node:stream';
+import * as v2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
+import * as v1 from '@agentclientprotocol/sdk/unstable';
+import { OnRequest, Service } from 'ferrule';
+import { describe, expect, test } from 'vitest';
+import { program } from './commands.js';
+import { moduleOf, Tools } from './fixtures/modules.js';
+import { chunk, gate, open, permission, prompt, puppet, start, state, textOf, V1, V2 } from './harness.js';
+
+const streamOf = (sdk: any, input: Readable, output: Writable) =>
+  sdk.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input));
+
+describe.each([
+  { version: 1 as const, sdk: v1 as any },
+  { version: 2 as const, sdk: v2 as any },
+])('ACP v$version', ({ version, sdk }) => {
+  test("the official client runs, permits and cancels our agent's turns", async () => {
+    const child = start(program({ agent: 'lab' }));
+    const waiting = gate();
+    let [text, idle] = ['', gate<any>()];
+    const client = sdk
+      .client({ name: 'official' })
+      .onRequest('session/request_permission', ({ params }: any) => ({
+        outcome: { outcome: 'selected', optionId: params.options.find((o: any) => o.kind === 'allow_once').optionId },
+      }))
+      .onNotification('session/update', ({ params: { update } }: any) => {
+        if (update.sessionUpdate === 'agent_message_chunk') text += update.content.text;
+        if (text === 'waiting') waiting.open();
+        if (update.state === 'idle') idle.open(update);
+      });
+
+    await client.connectWith(streamOf(sdk, child.stdout, child.stdin), async (agent: any) => {
+      const info = { name: 'official', version: '1' };
+      const greeting = await agent.request('initialize', { protocolVersion: version, ...(version === 2 && { info }) });
+      expect(greeting).toMatchObject({ protocolVersion: version });
+      expect(greeting.info ?? greeting.agentInfo).toEqual({ name: 'lab', version: '1.0.0' });
+      const { sessionId } = await agent.request('session/new', { cwd: '/work', mcpServers: [] });
+      async function turn(words: string) {
+        [text, idle] = ['', gate()];
+        const reply = await agent.request('session/prompt', prompt(sessionId, words));
+        const { stopReason } = version === 1 ? reply : await idle;
+        await expect.poll(() => text, { timeout: 20_000 }).not.toBe('');
+        return [stopReason, text];
+      }
+
+      expect(await turn('hello')).toEqual(['end_turn', 'echo: hello']);
+      expect(await turn('confirm')).toEqual(['end_turn', 'confirmed: true']);
+      const cancelled = turn('wait');
+      await waiting;
+      await agent.notify('session/cancel', { sessionId });
+      expect((await cancelled)[0]).toBe('cancelled');
+      await agent.request('session/close', { sessionId });
+      await expect(turn('hello')).rejects.toMatchObject({ code: -32002 });
+    });
+  });
+
+  test('an official agent takes turns, permissions, tools and a cancellation from our client', async () => {
+    const { command, socket } = await puppet();
+    const mcp = new sdk.McpOverAcpCaller({ clientInfo: { name: 'official', version: '1' } });
+    const cancel = new AbortController();
+    let serverId: string;
+    async function work({ params, client }: any) {
+      const say = (text: string) => client.notify('session/update', { sessionId: 's', update: chunk(text, 'a') });
+      if (params.prompt[0].text === 'wait') {
+        await Promise.all([once(cancel.signal, 'abort'), say('waiting')]);
+        return { stopReason: 'cancelled' };
+      }
+      const { outcome } = await client.request('session/request_permission', permission('s'));
+      const { result } = await mcp.request(client, serverId, 'tools/call', { name: 'where', arguments: {} });
+      const { content } =
+        version === 1 ? await client.request('fs/read_text_file', { sessionId: 's', path: '/a' }) : {};
+      await say(`${outcome.optionId}; ${textOf(result)}; ${content}`);
+      return { stopReason: 'end_turn' };
+    }
+    const agent = sdk
+      .agent({ name: 'official' })
+      .onRequest('initialize', () => (version === 1 ? V1 : V2))
+      .onRequest('session/new', ({ params }: any) => {
+        serverId = params.mcpServers[0].serverId;
+        return { sessionId: 's' };
+      })
+      .onRequest('session/close', () => ({}))
+      .onNotification('session/cancel', () => cancel.abort())
+      .onRequest('session/prompt', async (context: any) => {
+        if (version === 1) return work(context);
+        const report = (update: object) => context.client.notify('session/update', { sessionId: 's', update });
+        await report(state('running'));
+        void work(context).then((outcome) => report(state('idle', outcome)));
+        return { messageId: 'u' };
+      });
+    void socket.then((connected) => agent.connect(streamOf(sdk, connected, connected)));
+
+    @Service()
+    class Files {
+      @OnRequest('fs/read_text_file')
+      read({ path }: any) {
+        return { content: `text of ${path}` };
+      }
+    }
+    const module = moduleOf('editor', Tools, ...(version === 1 ? [Files] : []));
+    const client = await open(command, { module, protocolVersion: version, permissions: 'allow' });
+    expect(client.protocolVersion).toBe(version);
+    const session = await client.newSession({ cwd: '/work' });
+    const file = version === 1 ? 'text of /a' : undefined;
+    expect(await session.prompt('go').text()).toBe(`allow_once 1; s /work 1; ${file}`);
+
+    const turn = session.prompt('wait');
+    for await (const update of turn) if (update.sessionUpdate === 'agent_message_chunk') turn.cancel();
+    expect(await turn.result).toMatchObject({ stopReason: 'cancelled' });
+    await session.close();
+  });
+});
