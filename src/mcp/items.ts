@@ -23,7 +23,7 @@ interface Common<Kind extends ItemKind> {
   readonly inputSchema: JsonSchema;
   readonly scopes: readonly string[];
   /** The input's three steps, the interceptors and the method. */
-  readonly run: Step;
+  readonly run: (input: unknown, call: McpCall) => Awaitable<unknown>;
   /** The `@Complete` methods, by argument. */
   readonly completers: Map<string, Target>;
   enabled: boolean;

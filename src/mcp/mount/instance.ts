@@ -111,7 +111,9 @@ export class Instance implements Hearer {
   #addressee(): Conversation | undefined {
     const open = [...this.#open.values()];
     const clients = new Set(open.map(({ call }) => call.session ?? call.connection));
-    return clients.size === 1 && !this.#hasManyCallers ? open.at(-1) : undefined;
+    if (clients.size !== 1 || this.#hasManyCallers) return undefined;
+    // One that is held between rounds may never be taken up again.
+    return open.findLast(({ call }) => !call.exchange?.settled) ?? open.at(-1);
   }
 
   #request(client: Client, { method, params, tool }: Relayed, { id, call, signal }: Conversation): Promise<JsonObject> {

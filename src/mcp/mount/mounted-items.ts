@@ -3,7 +3,6 @@ import { type Client, ProtocolError, type Prompt, type Tool } from '@modelcontex
 import { Content } from '../../api/content.js';
 import { ErrorCode, messageOf } from '../../api/errors.js';
 import { type JsonObject, valueAt } from '../../api/json.js';
-import type { Call } from '../../router/call.js';
 import type { Target } from '../../router/target.js';
 import type { McpCall } from '../call.js';
 import type { Item, ResourceItem } from '../items.js';
@@ -28,12 +27,16 @@ class RelayedTemplate extends UriTemplate {
   }
 }
 
-function targetOf({ where }: Relay, name: string, invoke: Target['invoke']): Target {
+function targetOf(
+  { where }: Relay,
+  name: string,
+  invoke: (first: unknown, call: McpCall, third?: unknown) => unknown,
+): Target {
   return { owner: where, where, name, parameterTypes: [], guards: [], interceptors: [], needsSession: false, invoke };
 }
 
 function common(mount: Relay, key: string, listing: JsonObject, request: (input: unknown) => Relayed) {
-  const run = async (input: unknown, call: Call) => Content.result(await mount.relay(request(input), call as McpCall));
+  const run = async (input: unknown, call: McpCall) => Content.result(await mount.relay(request(input), call));
   const target = targetOf(mount, key, run);
   return { key, listing, target, run, inputSchema: {}, scopes: [], completers: new Map(), enabled: true };
 }
@@ -42,11 +45,7 @@ function completers(mount: Relay, ref: JsonObject, names: readonly string[]): Ma
   const completer = (name: string) =>
     targetOf(mount, name, async (value, call, given) => {
       const params = { ref, argument: { name, value }, context: { arguments: given } };
-      return valueAt(
-        await mount.relay({ method: 'completion/complete', params }, call as McpCall),
-        'completion',
-        'values',
-      );
+      return valueAt(await mount.relay({ method: 'completion/complete', params }, call), 'completion', 'values');
     });
   return new Map(names.map((name) => [name, completer(name)]));
 }

@@ -1,4 +1,11 @@
-import { Client, type ClientCapabilities, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client';
+import {
+  Client,
+  type ClientCapabilities,
+  type McpSubscription,
+  ProtocolError,
+  SdkHttpError,
+  type SubscriptionFilter,
+} from '@modelcontextprotocol/client';
 import { messageOf } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import type { Settings } from '../../api/settings.js';
@@ -32,6 +39,7 @@ export class Upstream {
   #hasConnected = false;
   #hasStopped = false;
   #isDeaf = false;
+  #lists: McpSubscription | undefined;
 
   constructor(
     private readonly source: Source,
@@ -60,6 +68,13 @@ export class Upstream {
       if (this.#client === connected) this.#client = undefined;
       return work(await this.#connected());
     }
+  }
+
+  /** Opens a stream of changes. A server that restarts ends it: the next call then listens again, and catches up. */
+  async listen(client: Client, filter: SubscriptionFilter): Promise<McpSubscription> {
+    const subscription = await client.listen(filter);
+    void subscription.closed.then((cause) => (this.#isDeaf ||= cause !== 'local'));
+    return subscription;
   }
 
   async close(): Promise<void> {
@@ -118,7 +133,7 @@ export class Upstream {
     this.name = client.getServerVersion()?.name ?? this.name;
 
     const offered = client.getServerCapabilities() ?? {};
-    if (client.getProtocolEra() === 'modern') await this.#listen(client);
+    if (client.getProtocolEra() === 'modern') await this.#listenToLists(client);
     // Each caller's own level is applied here. A server that refuses this still works.
     else if (offered.logging)
       await client.request({ method: 'logging/setLevel', params: { level: 'debug' } }).catch(() => undefined);
@@ -131,19 +146,18 @@ export class Upstream {
     return client;
   }
 
-  async #listen(client: Client): Promise<void> {
+  async #listenToLists(client: Client): Promise<void> {
     const offered = client.getServerCapabilities();
     const lists = (['tools', 'prompts', 'resources'] as const).filter((list) => offered?.[list]?.listChanged);
     if (lists.length === 0) return;
-    const { closed } = await client.listen(Object.fromEntries(lists.map((list) => [LIST_FILTERS[list], true])));
-    // A server that restarts ends the stream. The next call listens again, and catches up.
-    void closed.then(() => (this.#isDeaf = true));
+    await this.#lists?.close();
+    this.#lists = await this.listen(client, Object.fromEntries(lists.map((list) => [LIST_FILTERS[list], true])));
   }
 
   async #listenAgain(client: Client): Promise<void> {
     this.#isDeaf = false;
     try {
-      await this.#listen(client);
+      await this.#listenToLists(client);
       this.hearer.reconnected();
     } catch {
       this.#isDeaf = true;

@@ -10,10 +10,10 @@ interface Watch {
 
 const ignore = () => undefined;
 
-async function subscribe(client: Client, uri: string): Promise<Unsubscribe | undefined> {
+async function subscribe(upstream: Upstream, client: Client, uri: string): Promise<Unsubscribe | undefined> {
   if (!client.getServerCapabilities()?.resources?.subscribe) return undefined;
   if (client.getProtocolEra() === 'modern') {
-    const subscription = await client.listen({ resourceSubscriptions: [uri] });
+    const subscription = await upstream.listen(client, { resourceSubscriptions: [uri] });
     return () => subscription.close();
   }
   await client.subscribeResource({ uri });
@@ -63,6 +63,6 @@ export class Watches {
   }
 
   #subscribe(uri: string): Promise<Unsubscribe | undefined> {
-    return this.upstream.use((client) => subscribe(client, uri));
+    return this.upstream.use((client) => subscribe(this.upstream, client, uri));
   }
 }
