@@ -1,0 +1,7 @@
+import { defineConfig } from 'vitest/config';
+import base from '../vitest.config.js';
+
+export default defineConfig({
+  ...base,
+  test: { include: ['test/cluster/*.cluster.ts'], testTimeout: 120_000, hookTimeout: 60_000, fileParallelism: false },
+});
