@@ -17,6 +17,7 @@ export class Connections {
   readonly #mark = `${randomUUID()} `;
   readonly #firstOutcome = deferred();
   #isSubscribed = false;
+  #lastFailure: string | undefined;
   #state: 'starting' | 'up' | 'down' | 'closed' = 'starting';
 
   constructor(
@@ -63,8 +64,11 @@ export class Connections {
   async use<T>(work: () => Promise<T>): Promise<T> {
     try {
       if (this.isUp) return await work();
-    } catch (err) {
-      if (this.isUp) this.user.logger.error({}, `A Redis command failed: ${messageOf(err)}`);
+    } catch (error) {
+      const failure = `A Redis command failed: ${messageOf(error)}`;
+      // A Redis that is full or silent fails every command in the same way.
+      if (this.isUp) this.user.logger[failure === this.#lastFailure ? 'debug' : 'error']({}, failure);
+      this.#lastFailure = failure;
     }
     throw new Refusal(503, ErrorCode.internalError, 'This needs Redis, which is unavailable. Try again shortly.');
   }

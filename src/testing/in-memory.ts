@@ -18,6 +18,8 @@ export interface ClientOptions extends Answers {
   protocolVersion?: string;
   auth?: Partial<Auth>;
   headers?: HttpHeaders;
+  /** Whether it takes tasks, which it follows to their end. By default, only for a tool that requires one. */
+  tasks?: boolean;
 }
 
 /** Starts an app, and connects to it in memory. */

@@ -10,8 +10,10 @@ import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { META, MODERN_VERSION } from '../mcp/eras.js';
 import type { Question } from '../mcp/round.js';
+import { TASKS_EXTENSION } from '../mcp/tasks/extension.js';
 import { type Port, send } from '../rpc/port.js';
 import { Answerer, type Answers, type AskedQuestion, type SentMessage } from './answers.js';
+import { followTask, needsExtension } from './follow-task.js';
 
 /** The options of one request. Aborting `signal` cancels it. */
 export interface CallOptions {
@@ -62,7 +64,7 @@ async function reply(
 export function mcpClient(
   server: Port,
   version: string,
-  answers: Answers,
+  answers: Answers & { tasks?: boolean },
   { hear, fillIn }: Audience = {},
 ): { caller: McpCaller; inbox: Port; initialize: () => Promise<void> } {
   const answerer = new Answerer(answers);
@@ -75,12 +77,6 @@ export function mcpClient(
     ...(answers.roots && { roots: {} }),
   };
   const isModern = version >= MODERN_VERSION;
-  const envelope = isModern && {
-    [META.version]: version,
-    [META.clientInfo]: INFO,
-    [META.capabilities]: capabilities,
-    [META.logLevel]: 'debug',
-  };
   let lastToken = 0;
   /** Why a question in a 2025 session went unanswered. The server would make a tool's result of it, and so hide it. */
   const mistakes: unknown[] = [];
@@ -92,25 +88,54 @@ export function mcpClient(
     if (mistakes.length > 0) throw mistakes.splice(0)[0];
   };
 
+  function sendOnce(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
+    const envelope = isModern && {
+      [META.version]: version,
+      [META.clientInfo]: INFO,
+      [META.capabilities]: takesTasks ? { ...capabilities, extensions: TASKS_EXTENSION } : capabilities,
+      [META.logLevel]: 'debug',
+    };
+    const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
+    return send(server, method, { ...params, _meta }, signal).finally(throwMistake) as Promise<JsonObject>;
+  }
+
+  async function requestInRounds(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
+    let rounds = 0;
+    const answer = async (questions: Record<string, Question> = {}) => {
+      if (++rounds > MAX_ROUNDS)
+        throw new Error(
+          `${method} still asked for input after ${MAX_ROUNDS} rounds. Does a question's text change each time?`,
+        );
+      const inputResponses: JsonObject = {};
+      for (const [key, question] of Object.entries(questions))
+        inputResponses[key] = await reply(answerer, question, fillIn);
+      return inputResponses;
+    };
+    let result = await sendOnce(method, params, takesTasks, signal);
+    while (result.resultType === 'input_required') {
+      const inputResponses = await answer(result.inputRequests as Record<string, Question> | undefined);
+      result = await sendOnce(
+        method,
+        { ...params, inputResponses, requestState: result.requestState },
+        takesTasks,
+        signal,
+      );
+    }
+    const { resultType, taskId } = result;
+    if (resultType !== 'task') return result;
+    return followTask((name, more) => sendOnce(name, { taskId, ...more }, true), answer, signal);
+  }
+
   const caller: McpCaller = {
     notifications: [],
     questions: answerer.questions,
     async request(method, params = {}, { signal } = {}) {
-      let retry = {};
-      for (let round = 0; round < MAX_ROUNDS; round++) {
-        const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
-        const result = (await send(server, method, { ...params, ...retry, _meta }, signal).finally(
-          throwMistake,
-        )) as JsonObject;
-        if (result.resultType !== 'input_required') return result;
-        const inputResponses: JsonObject = {};
-        for (const [key, question] of Object.entries((result.inputRequests ?? {}) as Record<string, Question>))
-          inputResponses[key] = await reply(answerer, question, fillIn);
-        retry = { inputResponses, requestState: result.requestState };
+      try {
+        return await requestInRounds(method, params, answers.tasks ?? false, signal);
+      } catch (error) {
+        if (!isModern || answers.tasks !== undefined || !needsExtension(error)) throw error;
+        return requestInRounds(method, params, true, signal);
       }
-      throw new Error(
-        `${method} still asked for input after ${MAX_ROUNDS} rounds. Does a question's text change each time?`,
-      );
     },
     notify: (method, params) => server.notify(method, params),
     callTool: (name, args = {}, options) =>

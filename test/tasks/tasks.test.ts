@@ -17,9 +17,9 @@ import {
 } from 'ferrule';
 import { createTestApp } from 'ferrule/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { ACCEPT, initialize, modern, resultOf, TASKS, textOf } from './wire.js';
+import { ACCEPT, initialize, modern, resultOf, TASKS, textOf, until } from './wire.js';
 import { openWorkshop } from './open-workshop.js';
-import { WorkshopModule } from './workshop.js';
+import { Bench, WorkshopModule } from './workshop.js';
 
 async function begin(options = {}) {
   const workshop = await openWorkshop('a', { secret: undefined, ...options });
@@ -65,7 +65,9 @@ describe('a client without the extension', () => {
     await expect(resultOf(old.call(url, 'build'))).rejects.toMatchObject({ ...refusal, status: 200 });
     const id = await ann.start('echo');
     await expect(plain.get(id)).rejects.toMatchObject(refusal);
-    await expect(plain.request('subscriptions/listen', { notifications: { taskIds: [id] } })).rejects.toMatchObject(refusal);
+    await expect(plain.request('subscriptions/listen', { notifications: { taskIds: [id] } })).rejects.toMatchObject(
+      refusal,
+    );
   });
 
   it('is one of 2025, whatever it declares', async () => {
@@ -130,7 +132,8 @@ it('fails a task whose client cannot be asked', async () => {
 
 it("completes with a tool's failure, and fails with a protocol error", async () => {
   const { ann } = await begin();
-  const outcome = async (status: string, name: string, what?: string) => ann.reach(await ann.start(name, { what }), status);
+  const outcome = async (status: string, name: string, what?: string) =>
+    ann.reach(await ann.start(name, { what }), status);
   expect((await outcome('completed', 'fail')).result).toMatchObject({ isError: true, content: [{ text: 'Snapped' }] });
   expect(textOf((await outcome('completed', 'hurried')).result)).toBe('hurried timed out after 10 ms');
   expect(await outcome('failed', 'fail', 'protocol')).toMatchObject({
@@ -149,7 +152,7 @@ it("runs as its caller, and needs the tool's scopes to be read", async () => {
   await expect(ann.call('scoped')).rejects.toMatchObject({ status: 403 });
   const builder = modern(url, 'ann.build');
   const id = await builder.start('scoped');
-  expect(textOf((await builder.reach(id, 'completed')).result)).toBe('ann with Bearer ann.build');
+  expect(textOf((await builder.reach(id, 'completed')).result)).toBe('ann with scoped');
   await expect(ann.get(id)).rejects.toMatchObject({ status: 403, data: { scopes: ['build'] } });
 });
 
@@ -209,6 +212,20 @@ it("shows handlers the task's own result, cut to its output, with request servic
   const app = await testApp([Reports, Audit], { auth: { subject: 'ann' }, confirm: true });
   expect((await app.callTool('report')).structuredContent).toEqual({ by: 'ann' });
   expect(seen).toEqual(['stopped', { by: 'ann' }, 'stopped']);
+});
+
+it('is followed by the test client where a tool requires it, unless that is turned off', async () => {
+  const [usual, without] = [await createTestApp(WorkshopModule), await createTestApp(WorkshopModule, { tasks: false })];
+  onTestFinished(() => usual.close());
+  onTestFinished(() => without.close());
+  await expect(usual.callTool('fail', { what: 'protocol' })).rejects.toMatchObject({ code: -32050 });
+  await expect(without.callTool('fail')).rejects.toMatchObject({ code: -32021 });
+  const controller = new AbortController();
+  const building = usual.callTool('build', {}, { signal: controller.signal });
+  await until(() => expect(usual.get(Bench).done).toEqual(['cut job']));
+  controller.abort(new Error('Enough'));
+  await expect(building).rejects.toThrow('Enough');
+  await until(() => expect(usual.get(Bench).done).toContain('The task was cancelled'));
 });
 
 it('runs a tool that was added at run time', async () => {

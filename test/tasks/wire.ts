@@ -59,7 +59,12 @@ export function modern(url: string, token = 'ann', capabilities: object = { elic
   const post = (method: string, params: any = {}) => {
     const name = params.name ?? params.taskId;
     const headers = { 'mcp-protocol-version': version, 'mcp-method': method, ...(name && { 'mcp-name': name }) };
-    return http(url, 'POST', { ...headers, authorization: `Bearer ${token}` }, { id: 1, method, params: { ...params, _meta } });
+    return http(
+      url,
+      'POST',
+      { ...headers, authorization: `Bearer ${token}` },
+      { id: 1, method, params: { ...params, _meta } },
+    );
   };
   const request = (method: string, params?: object) => resultOf(post(method, params));
   const call = (name: string, args = {}, more = {}) => request('tools/call', { name, arguments: args, ...more });

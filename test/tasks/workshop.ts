@@ -25,6 +25,7 @@ export class Bench {
   name = '';
   readonly done: string[] = [];
   readonly gate = deferred();
+  sanded = false;
   lateContext?: Context;
 }
 
@@ -61,7 +62,7 @@ class Workshop {
 
   @Tool({ task: 'required', scopes: ['build'] })
   scoped(_: NoInput, ctx: Context) {
-    return `${ctx.auth?.subject} with ${ctx.headers.authorization}`;
+    return `${ctx.auth?.subject} with ${ctx.headers['mcp-name']}`;
   }
 
   @Tool({ task: 'required' })
@@ -71,6 +72,7 @@ class Workshop {
     const first = await ctx.once('cut', () => (bench.done.push(`cut ${what}`), bench.name));
     await ctx.progress(1, 2, 'Cut');
     await bench.gate.promise;
+    await ctx.once('sand', () => (bench.sanded = true));
     return `${what} cut on ${first}, finished on ${bench.name}`;
   }
 

@@ -45,7 +45,7 @@ export class Ledger {
     };
   }
 
-  /** A request holds its caller's credentials, so the backend gets it encrypted. */
+  /** Headers and arguments may hold credentials, so the backend gets it encrypted. */
   seal(id: string, request: TaskRequest): Promise<string> {
     return this.#seal.close(request, `task ${id}`);
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Changes, Fields } from '../../api/backend.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
@@ -6,11 +7,11 @@ import { isObject, toJson } from '../../api/json.js';
 import { disclose } from '../../api/settings.js';
 import { writeError } from '../../rpc/wire.js';
 import { errorFor } from '../eras.js';
-import { type Memory, Round } from '../round.js';
+import type { Memory, Round } from '../round.js';
 import type { McpServer } from '../server.js';
 import { coalesced, type Ledger } from './ledger.js';
 import { ending, jobOf, memoryOf, stateOf, stepFields, type TaskState, unchanged } from './record.js';
-import { TaskCall } from './task-call.js';
+import { TaskCall, TaskRound } from './task-call.js';
 
 /** A task that ends its process every time must not go on to end them all. */
 const MAX_CRASHES = 5;
@@ -56,7 +57,8 @@ export class TaskRun {
       const { taskMs } = this.server.settings.limits;
       const expire = () => this.#controller.abort(stopped(`has expired: limits.taskMs is ${taskMs}`));
       this.#expiry = setTimeout(expire, taskMs).unref();
-      const aborted = new Promise<undefined>((resolve) => this.#onAbort(() => resolve(undefined)));
+      this.#controller.signal.throwIfAborted();
+      const aborted = once(this.#controller.signal, 'abort').then(() => undefined);
       // A method that ignores its signal does not keep its place in the queue.
       const changes = await Promise.race([aborted, this.#runRound(fields, state)]);
       this.#message = undefined;
@@ -78,8 +80,9 @@ export class TaskRun {
   }
 
   async #runRound(fields: Fields, state: TaskState): Promise<Changes> {
+    const { signal } = this.#controller;
     const before = memoryOf(fields);
-    const round = new Round(before);
+    const round = new TaskRound(before, signal);
     round.onStep = async (step) => {
       if (!(await this.#write(stepFields([step])))) throw stopped('is no longer running here');
     };
@@ -88,10 +91,11 @@ export class TaskRun {
       if ((state.begun ?? 0) > MAX_CRASHES)
         throw new RpcError(ErrorCode.internalError, `The task was given up: ${MAX_CRASHES} runs of it never ended`);
       const request = await this.ledger.unseal(this.#id, fields);
-      this.#controller.signal.throwIfAborted();
+      signal.throwIfAborted();
       const call = new TaskCall(this.server, request, round, this.#progress());
-      this.#onAbort(() => call.abort(this.#controller.signal.reason as Error));
-      const result = await call.runChain();
+      const abort = () => call.abort(signal.reason as Error);
+      signal.addEventListener('abort', abort);
+      const result = await call.runChain().finally(() => signal.removeEventListener('abort', abort));
       if (!isObject(result)) throw new Error('The result of tools/call must be an object');
       const outcome = { result: { resultType: 'complete', ...result } };
       changes = ending({ ...state, status: 'completed' }, round.memory, outcome);
@@ -141,12 +145,6 @@ export class TaskRun {
     this.#controller.abort(
       stopped(isCancelled ? 'was cancelled' : fields ? 'has moved to another replica' : 'is gone'),
     );
-  }
-
-  #onAbort(listener: () => void): void {
-    const { signal } = this.#controller;
-    if (signal.aborted) listener();
-    else signal.addEventListener('abort', listener);
   }
 }
 

@@ -1,11 +1,27 @@
-import { Exchange, deadEnd } from '../../rpc/port.js';
+import type { Awaitable } from '../../api/awaitable.js';
+import type { JsonObject } from '../../api/json.js';
+import { deadEnd, Exchange } from '../../rpc/port.js';
 import { McpCall } from '../call.js';
 import { McpConnection } from '../connection.js';
 import { modernProfile } from '../eras.js';
-import type { JsonObject } from '../../api/json.js';
-import type { Round } from '../round.js';
+import { type Memory, Round } from '../round.js';
 import type { McpServer } from '../server.js';
 import type { TaskRequest } from './record.js';
+
+/** A round that starts no step once its run is aborted: by then another replica may be taking the same steps. */
+export class TaskRound extends Round {
+  constructor(
+    memory: Memory,
+    private readonly signal: AbortSignal,
+  ) {
+    super(memory);
+  }
+
+  override async once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    return super.once(key, step);
+  }
+}
 
 /** The request that made a task, going through its chain again with no client at the other end. */
 export class TaskCall extends McpCall {

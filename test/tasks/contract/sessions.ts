@@ -70,7 +70,9 @@ export function sessionsContract(fresh: () => Backend): void {
 
   it('tells a 2026 listener of an update on another replica', async () => {
     const { a, b } = await begin();
-    const listen = await modern(a.url).post('subscriptions/listen', { notifications: { resourceSubscriptions: ['part://1'] } });
+    const listen = await modern(a.url).post('subscriptions/listen', {
+      notifications: { resourceSubscriptions: ['part://1'] },
+    });
     await listen.next();
     await modern(b.url).call('touch', { what: '1' });
     expect((await listen.next()).params.uri).toBe('part://1');

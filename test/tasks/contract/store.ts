@@ -41,7 +41,9 @@ export function storeContract(fresh: () => Backend): void {
     const rivals = [await openStore(backend), await openStore(backend)];
     await rivals[0]!.store.create('tasks', '1', { state: 'free' }, HOUR);
     const won = await Promise.all(
-      rivals.map(({ store }, at) => store.update('tasks', '1', { [`by${at}`]: '', state: `${at}` }, HOUR, { state: 'free' })),
+      rivals.map(({ store }, at) =>
+        store.update('tasks', '1', { [`by${at}`]: '', state: `${at}` }, HOUR, { state: 'free' }),
+      ),
     );
     expect(won.toSorted()).toEqual([false, true]);
     const winner = won.indexOf(true);

@@ -60,13 +60,16 @@ export function tasksContract(fresh: () => Backend): void {
     a.bench.gate.resolve();
     await ann.reach(await ann.start('echo'), 'completed');
     expect(await ann.get(id)).toMatchObject({ status: 'cancelled' });
+    expect(a.bench.sanded).toBe(false);
   });
 
   it('is watched from another replica', async () => {
     const { a, ann, another } = await begin();
     const id = await ann.start('build');
     await ann.reach(id, CUT);
-    const listen = await modern((await another()).url).post('subscriptions/listen', { notifications: { taskIds: [id] } });
+    const listen = await modern((await another()).url).post('subscriptions/listen', {
+      notifications: { taskIds: [id] },
+    });
     expect((await listen.next()).params.notifications).toEqual({ taskIds: [id] });
     expect(await listen.next()).toMatchObject({ method: 'notifications/tasks', params: { taskId: id, ...CUT } });
     a.bench.gate.resolve();
@@ -134,7 +137,7 @@ export function tasksContract(fresh: () => Backend): void {
     expect((await later.reach(id, 'failed')).error.message).toMatch(/another `secret`/);
   });
 
-  it("stores neither the caller's token nor the arguments in the clear, and only the outcome at the end", async () => {
+  it("stores neither the caller's claims nor the arguments in the clear, and only the outcome at the end", async () => {
     const { backend, a } = await begin();
     const { store } = await openStore(backend);
     const ann = modern(a.url, 'ann.hush-token');
