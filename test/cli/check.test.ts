@@ -1,0 +1,59 @@
+import { describe, expect, test } from 'vitest';
+import { BIN, ferrule, fixture, moduleReturning, project, template } from './helpers.js';
+
+const notes = fixture('notes.ts');
+
+describe.concurrent('check', () => {
+  test('shows each chain in order, starts nothing, and holds tools to the budget', async () => {
+    const { code, stdout, stderr } = await ferrule(['check', notes, '--budget', '200']);
+    expect(stdout).toMatch(/tools\/call search +Notes.audit → Staff \(guard\) → Timing \(interceptor\) → Notes.search\n/);
+    const listing = { name: 'fail', description: 'Fail', inputSchema: { type: 'object', properties: {} } };
+    expect(stdout).toMatch(new RegExp(`^fail +${JSON.stringify(listing).length}$`, 'm'));
+    expect(stdout).toMatch(/^error: Notes.search: is listed in \d+ bytes, and the budget is 200.*\n\n1 error, 0 warnings$/m);
+    expect({ code, stderr }).toEqual({ code: 1, stderr: 'imported\n' });
+  });
+
+  test.each([
+    [[], 0],
+    [['--strict'], 1],
+  ])('warns of what clients refuse, with %j', async (flags, exitCode) => {
+    const { code, stdout } = await ferrule(['check', fixture('risky.ts'), '--json', ...flags]);
+    expect(JSON.parse(stdout).warnings.map((found: any) => `${found.where} ${found.code}`)).toEqual([
+      'Risky.dotted NO_DESCRIPTION',
+      'Risky.dotted NAME_HAS_DOT',
+      'Risky.long NAME_TOO_LONG',
+      ...['NO_FIELD_DESCRIPTION', 'OLD_DIALECT', 'ROOT_UNION', 'FIELD_NAME', 'UNTYPED_ITEMS', 'SCHEMA_REF'].map(
+        (name) => `Risky.odd ${name}`,
+      ),
+    ]);
+    expect(code).toBe(exitCode);
+  });
+
+  test('reports boot errors', async () => {
+    const cwd = project({ 'app.ts': moduleReturning('1').replace('@Tool()', "@Tool({ name: 'bad name' })") });
+    const { code, stdout } = await ferrule(['check', 'app.ts'], { cwd });
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/^error: Tools.get: .*\[BAD_NAME\]\n/)]);
+  });
+});
+
+describe.concurrent('config', () => {
+  const command = { command: process.execPath, args: [BIN, 'run', notes] };
+  const wrapping = { type: 'custom', ...command, args: [...command.args, '--', process.execPath, notes, '--acp'] };
+
+  test.each([
+    [['claude-desktop'], { mcpServers: { notes: command } }],
+    [['claude-code', '--port', '3000'], { mcpServers: { notes: { type: 'http', url: 'http://127.0.0.1:3000/mcp' } } }],
+    [['cursor'], { mcpServers: { notes: { type: 'stdio', ...command } } }],
+    [['vscode'], { servers: { notes: { type: 'stdio', ...command } } }],
+    [['zed'], { context_servers: { notes: command } }],
+    [['zed', '--', process.execPath, 'notes.ts', '--acp'], { agent_servers: { notes: wrapping } }],
+  ])('--for %j', async (args, settings) => {
+    const { stdout } = await ferrule(['config', 'notes.ts', '--for', ...args], { cwd: fixture('') });
+    expect(JSON.parse(stdout)).toEqual(settings);
+  });
+
+  test('refuses an agent for a client that runs none', async () => {
+    const refusal = { code: 2, stderr: expect.stringContaining('Use --for zed') };
+    expect(await ferrule(['config', template('agent'), '--for', 'cursor'])).toMatchObject(refusal);
+  });
+});
