@@ -6,10 +6,14 @@ const notes = fixture('notes.ts');
 describe.concurrent('check', () => {
   test('shows each chain in order, starts nothing, and holds tools to the budget', async () => {
     const { code, stdout, stderr } = await ferrule(['check', notes, '--budget', '200']);
-    expect(stdout).toMatch(/tools\/call search +Notes.audit → Staff \(guard\) → Timing \(interceptor\) → Notes.search\n/);
+    expect(stdout).toMatch(
+      /tools\/call search +Notes.audit → Staff \(guard\) → Timing \(interceptor\) → Notes.search\n/,
+    );
     const listing = { name: 'fail', description: 'Fail', inputSchema: { type: 'object', properties: {} } };
     expect(stdout).toMatch(new RegExp(`^fail +${JSON.stringify(listing).length}$`, 'm'));
-    expect(stdout).toMatch(/^error: Notes.search: is listed in \d+ bytes, and the budget is 200.*\n\n1 error, 0 warnings$/m);
+    expect(stdout).toMatch(
+      /^error: Notes.search: is listed in \d+ bytes, and the budget is 200.*\n\n1 error, 0 warnings$/m,
+    );
     expect({ code, stderr }).toEqual({ code: 1, stderr: 'imported\n' });
   });
 

@@ -30,7 +30,10 @@ test.concurrent('a script in a CommonJS project imports as TypeScript does, and 
 
 test.concurrent('what a server logs as it is imported goes to stderr', async () => {
   const source = moduleReturning('1', "import './banner'; import { createServer } from 'ferrule';");
-  const cwd = project({ 'banner.ts': 'console.log("banner");', 'app.ts': `${source}\nawait createServer(AppModule).listen();` });
+  const cwd = project({
+    'banner.ts': 'console.log("banner");',
+    'app.ts': `${source}\nawait createServer(AppModule).listen();`,
+  });
   expect(await registered(cwd)).toEqual({ code: 0, stdout: '', stderr: 'banner\n' });
 });
 
@@ -40,11 +43,17 @@ test.concurrent('a syntax error names the imported file and its line', async () 
 });
 
 test.concurrent('the command hands over to the copy that the file imports', async () => {
-  const cwd = folder({ 'app.ts': moduleReturning('(() => { throw new RpcError(1, "Known"); })()', "import { RpcError } from 'ferrule';") });
+  const cwd = folder({
+    'app.ts': moduleReturning('(() => { throw new RpcError(1, "Known"); })()', "import { RpcError } from 'ferrule';"),
+  });
   const copy = join(cwd, 'node_modules/ferrule');
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'), 'junction');
 
   // To another copy, this error would be a tool's ordinary failure.
-  expect(await ferrule(['call', 'app.ts', 'get', '--json'], { cwd })).toEqual({ code: 1, stdout: '', stderr: 'ferrule: Known\n' });
+  expect(await ferrule(['call', 'app.ts', 'get', '--json'], { cwd })).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: 'ferrule: Known\n',
+  });
 });

@@ -49,7 +49,10 @@ describe.concurrent('one line with the cause and the fix', () => {
 });
 
 test('a path with spaces works, from another folder', async () => {
-  expect(await ferrule(['call', `${cwd}/my app.ts`, 'get'], { cwd: folder() })).toMatchObject({ code: 0, stdout: '1\n' });
+  expect(await ferrule(['call', `${cwd}/my app.ts`, 'get'], { cwd: folder() })).toMatchObject({
+    code: 0,
+    stdout: '1\n',
+  });
 });
 
 test('every subcommand has help with an example', async () => {

@@ -22,15 +22,25 @@ test.concurrent('--port serves HTTP until it is signalled', async () => {
   const { child, until, ended } = start(process.execPath, [BIN, 'run', template('server'), '--port', '0']);
   const client = newClient();
   await client.connect(new StreamableHTTPClientTransport(new URL((await until(/(http:\S+)\n/))[1]!)));
-  expect(await client.callTool({ name: 'greet', arguments: { name: 'Ada' } })).toMatchObject({ content: [{ text: 'Hello, Ada!' }] });
+  expect(await client.callTool({ name: 'greet', arguments: { name: 'Ada' } })).toMatchObject({
+    content: [{ text: 'Hello, Ada!' }],
+  });
   await client.close();
   child.kill();
   expect(await ended).toMatchObject({ code: 0 });
 });
 
 test.concurrent('--watch keeps a client connected through a syntax error and its cure', async () => {
-  const cwd = project({ 'app.ts': moduleReturning('word', "import { word } from './lib/word';"), 'lib/word.ts': 'export const word = "old";' });
-  const transport = new StdioClientTransport({ command: process.execPath, args: [BIN, 'run', 'app.ts', '--watch'], cwd, stderr: 'pipe' });
+  const cwd = project({
+    'app.ts': moduleReturning('word', "import { word } from './lib/word';"),
+    'lib/word.ts': 'export const word = "old";',
+  });
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [BIN, 'run', 'app.ts', '--watch'],
+    cwd,
+    stderr: 'pipe',
+  });
   const client = newClient();
   const changed = new Promise((heard) => client.setNotificationHandler(ToolListChangedNotificationSchema, heard));
   let stderr = '';
@@ -62,10 +72,18 @@ test.concurrent('a module wraps an agent, under --watch too, and ask puts its qu
 test.concurrent('the conductor chains commands and traces them, and ask allows nothing unasked', async () => {
   const trace = join(folder(), 'trace.jsonl');
   const commands = [line('run', template('proxy')), line('run', fixture('coder.ts'))].map((command) => `'${command}'`);
-  const { code, stdout } = await ferrule(['ask', [line('conductor', '--trace', trace, 'agent'), ...commands].join(' '), 'Test it']);
+  const { code, stdout } = await ferrule([
+    'ask',
+    [line('conductor', '--trace', trace, 'agent'), ...commands].join(' '),
+    'Test it',
+  ]);
   expect({ code, stdout }).toEqual({ code: 0, stdout: 'I may not.\n' });
   expect(readFileSync(trace, 'utf8')).toContain('session/request_permission');
-  expect(await ferrule(['trace', trace])).toEqual({ code: 0, stdout: `${trace.replace('.jsonl', '.html')}\n`, stderr: '' });
+  expect(await ferrule(['trace', trace])).toEqual({
+    code: 0,
+    stdout: `${trace.replace('.jsonl', '.html')}\n`,
+    stderr: '',
+  });
 });
 
 test.concurrent('ask fails unless the turn ends with end_turn', async () => {

@@ -7,7 +7,9 @@ const notes = fixture('notes.ts');
 describe.concurrent('list, call and read', () => {
   test('list shows every page, under the options of the file', async () => {
     const { code, stdout, stderr } = await ferrule(['list', notes]);
-    expect(stdout).toMatch(/^search +query: string, limit\?: integer, exact\?: boolean, tags\?: string\[\] +Search the notes$/m);
+    expect(stdout).toMatch(
+      /^search +query: string, limit\?: integer, exact\?: boolean, tags\?: string\[\] +Search the notes$/m,
+    );
     expect(stdout).toMatch(/^note:\/\/\{id\} +text\/plain +A note$/m);
     expect(stdout).toMatch(/^wait .*^tidy +Tidy up$/ms);
     expect(stdout).not.toContain('secret');
@@ -15,7 +17,16 @@ describe.concurrent('list, call and read', () => {
   });
 
   test('call types its arguments by the schema, and keeps progress off stdout', async () => {
-    const { code, stdout, stderr } = await ferrule(['call', notes, 'search', 'query=007', 'limit=5', 'tags=a=b', '--input', '{"exact":false}']);
+    const { code, stdout, stderr } = await ferrule([
+      'call',
+      notes,
+      'search',
+      'query=007',
+      'limit=5',
+      'tags=a=b',
+      '--input',
+      '{"exact":false}',
+    ]);
     expect(JSON.parse(stdout)).toEqual({ query: '007', limit: 5, exact: false, tags: ['a=b'] });
     expect({ code, stderr }).toEqual({ code: 0, stderr: 'imported\n[1/2] half\ninfo: searching\nstopped\n' });
   });

@@ -54,6 +54,6 @@ export function readTrace(text: string, name: string): ReadTrace {
   throw new UsageError(
     trace.skipped.length === 0
       ? `${name} is empty. A trace holds ACP messages, so send some through the traced chain.`
-      : `${name} holds no trace events. Give a file that --trace wrote: UTF-8, with one JSON object a line.`,
+      : `${name} holds no trace events. Give a file that --trace wrote: UTF-8, and on each line an object with type, from, to and a numeric ts.`,
   );
 }

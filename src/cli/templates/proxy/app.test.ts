@@ -9,6 +9,7 @@ test.each([
   const chain = await createTestChain(AppModule, {
     permissions: 'allow',
     agent: async (agent) => {
+      expect(await agent.callTool('rules')).toMatchObject({ content: [{ text: 'Delete no files.' }] });
       const { outcome } = await agent.client.request('session/request_permission', {
         sessionId: agent.sessionId,
         toolCall: { toolCallId: '1', kind },

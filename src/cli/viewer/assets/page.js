@@ -8,7 +8,7 @@ const KINDS = { request: 'Request', response: 'Reply', error: 'Error', notificat
 const byId = (id) => document.getElementById(id);
 const { title, warning = '', lanes, sessions, rows } = JSON.parse(byId('data').textContent);
 const [diagram, filter] = [byId('diagram'), byId('session')];
-/** The rows that pass the filter, each with the lanes that owe a reply at that point. */
+/** The rows that pass the filter, each with the replies that every lane owes before and after it. */
 let shown = [];
 let chosen;
 
@@ -36,7 +36,7 @@ function badgeOf({ kind, tookMs, partner, payloads }) {
   return tookMs !== undefined && duration(tookMs);
 }
 
-function drawRow({ row, busy }, at) {
+function drawRow({ row, before, after }, at) {
   const { kind, from, to, label, ms } = row;
   const [badge, summary] = [badgeOf(row), row.text?.slice(0, 120) ?? row.summary];
   const words = [badge && element('span', 'badge', badge), summary && element('span', '', summary)];
@@ -46,7 +46,9 @@ function drawRow({ row, busy }, at) {
     element('div', 'caption', element('b', '', label), ...words),
   );
   styled(arrow, { at: Math.min(from, to), span: Math.abs(to - from) || 0.5 });
-  const lifelines = busy.map((open, lane) => styled(element('div', open ? 'lifeline busy' : 'lifeline'), { at: lane }));
+  const lifelines = lanes.map((_, lane) =>
+    styled(element('div', 'lifeline'), { at: lane, before: Math.sign(before[lane]), after: Math.sign(after[lane]) }),
+  );
   const mark = row === chosen ? 'chosen' : row === rows[chosen?.partner] ? 'partner' : '';
   const drawn = element(
     'div',
@@ -86,10 +88,10 @@ function applyFilter() {
   shown = rows
     .filter((row) => session === undefined || row.session === session)
     .map((row) => {
+      const before = [...open];
       if (row.kind === 'request') open[row.to]++;
-      const busy = [...open];
       if (row.kind !== 'request' && row.partner !== undefined && open[row.from] > 0) open[row.from]--;
-      return { row, busy };
+      return { row, before, after: [...open] };
     });
   const messages = shown.reduce((sum, { row }) => sum + row.payloads.length, 0);
   const errors = shown.filter(({ row }) => row.kind === 'error').length;
