@@ -1,5 +1,17 @@
 // Imports point up this list, never down.
-const layers = ['api', 'decorators', 'container', 'schema', 'router', 'rpc', 'transport', 'mcp', 'acp', 'server'];
+const layers = [
+  'api',
+  'decorators',
+  'container',
+  'schema',
+  'router',
+  'rpc',
+  'transport',
+  'auth',
+  'mcp',
+  'acp',
+  'server',
+];
 const outermost = ['redis', 'testing', 'cli'];
 
 module.exports = {

@@ -41,6 +41,8 @@ export type { Turn } from './acp/client/turn.js';
 
 export type { MountOptions } from './mcp/mount/options.js';
 
+export type { RateLimit } from './mcp/rate-limit.js';
+
 export type { Program } from './server/components.js';
 export { ask, type AskOptions, connect, type ConnectOptions } from './server/connect.js';
 export { type Agent, createAgent } from './server/create-agent.js';

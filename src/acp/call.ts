@@ -6,9 +6,11 @@ import type { Side } from '../api/methods.js';
 import { disclose } from '../api/settings.js';
 import { Call, type Step } from '../router/call.js';
 import { Exchange } from '../rpc/port.js';
+import type { Span } from '../rpc/telemetry.js';
 import { AcpHandlerContext, type Speaker } from './context.js';
 import type { Layer } from './layer.js';
 import { opposite, sessionIdOf, SET_UPS } from './messages.js';
+import { acpOperation } from './operation.js';
 import type { AcpSession } from './sessions.js';
 import { acceptPrompt, FLUSH_MS } from './turn-runner.js';
 
@@ -19,6 +21,7 @@ export const unknownSession = (id: string | undefined): RpcError =>
 /** One ACP request or notification on its way through a module. */
 export class AcpCall extends Call implements Speaker {
   readonly sessionId: string | undefined;
+  readonly span: Span | undefined;
   messageId: string | undefined;
   isInTurn = false;
   /** Lets the next message in its queue start. */
@@ -41,6 +44,8 @@ export class AcpCall extends Call implements Speaker {
     // A fork names the session that it copies, not its own.
     this.sessionId = SET_UPS.get(method)?.namesSession === false ? undefined : sessionIdOf(params);
     if (!exchange) return;
+    this.span = layer.app.telemetry?.begin(acpOperation(this), exchange);
+    if (session && method === 'session/prompt') session.turnSpan = this.span;
     session?.calls.add(this);
     exchange.onCancel = () => this.#cancel();
   }

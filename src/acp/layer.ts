@@ -12,6 +12,7 @@ import type { Router } from '../router/router.js';
 import type { Kind } from '../router/vocabulary.js';
 import type { Turn } from '../rpc/lanes.js';
 import { type Exchange, type Port, through } from '../rpc/port.js';
+import type { Telemetry } from '../rpc/telemetry.js';
 import { AcpCall, unknownSession } from './call.js';
 import type { Neighbours, Running } from './component.js';
 import { isBusyState, isGone, opposite, protocolOf, sessionIdOf, SET_UPS, TEAR_DOWNS, VERSIONS } from './messages.js';
@@ -29,6 +30,7 @@ export interface LayerApp {
   readonly router: Router;
   readonly mcp: McpServer;
   readonly scope: Scope;
+  readonly telemetry: Telemetry | undefined;
 }
 
 const forward: Step = (params, call) => call.finish(params);
@@ -67,14 +69,18 @@ export class Layer implements Running {
   /** The port for a handler's own requests. In a proxy their replies skip the queue; at either end they keep wire order. */
   direct(to: Side): Port {
     const port = this.neighbours[to];
-    if (!this.endsAt(to)) return port;
+    const { telemetry } = this.app;
     const inOrder = (exchange: Exchange) =>
       exchange.derive((error, result) => this.#queues.pass(to, '', () => exchange.settle(error, result)));
-    return through(port, { request: (method, params, exchange) => port.request(method, params, inOrder(exchange)) });
+    return through(port, {
+      request: (method, params, exchange) =>
+        port.request(method, telemetry?.carry(params) ?? params, this.endsAt(to) ? inOrder(exchange) : exchange),
+    });
   }
 
-  /** A request's params as they leave: a session's set-up gains the module's MCP server. */
-  prepare({ from, method, session }: AcpCall, params: unknown): unknown {
+  /** A request's params as they leave: they name its span, and a session's set-up gains the module's MCP server. */
+  prepare({ from, method, session, span }: AcpCall, given: unknown): unknown {
+    const params = this.app.telemetry?.carry(given, span) ?? given;
     const isSetUp = from === 'client' && SET_UPS.has(method) && isObject(params);
     return isSetUp && session && this.#tools ? this.#tools.declare(session, params) : params;
   }
@@ -188,7 +194,8 @@ export class Layer implements Running {
     const turn: Turn = (place) => {
       if (session?.isTurnCancelled && method === 'session/request_permission' && this.role === 'client')
         call.cancelTurn();
-      call.start(step, place);
+      if (call.span) call.span.run(() => call.start(step, place));
+      else call.start(step, place);
       // At either end, requests start in order and then run side by side.
       if (this.endsAt(from)) place();
     };

@@ -4,6 +4,7 @@ import { cancelled, ErrorCode, RpcError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { type Limits, overLimit } from '../api/limits.js';
 import type { Scope } from '../container/scope.js';
+import type { Span } from '../rpc/telemetry.js';
 import type { AcpCall } from './call.js';
 
 /** One ACP session, as one module knows it. Its child sessions share it. */
@@ -20,6 +21,8 @@ export class AcpSession {
   accepted: Map<string, string> | undefined;
   /** The session that this one takes the id of, until its set-up is answered. */
   replaces: AcpSession | undefined;
+  /** The span of its latest prompt. */
+  turnSpan: Span | undefined;
   isOpen = false;
   #turn: AbortController | undefined;
   /** Whether the agent has a v2 turn under way, which no open request stands for. */

@@ -152,6 +152,7 @@ export class ToolHost {
     const host: Host = {
       id: this.#newId(),
       scope: session.scope,
+      turnSpan: () => session.turnSpan,
       context(call, owner) {
         const { method, signal, exchange } = call;
         const sessionId = exchange && childIds.get(exchange);

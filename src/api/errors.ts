@@ -65,6 +65,11 @@ export function cancelled(): RpcError {
   return new RpcError(ErrorCode.cancelled, 'The request was cancelled');
 }
 
+/** The error for a request that comes while the server drains. Another replica can take it. */
+export function shuttingDown(): Refusal {
+  return new Refusal(503, ErrorCode.internalError, 'The server is shutting down');
+}
+
 /** The message of whatever was thrown, never its stack. */
 export function messageOf(thrown: unknown): string {
   const message = typeof thrown === 'string' ? thrown : (thrown as { message?: unknown } | null | undefined)?.message;

@@ -27,6 +27,23 @@ export function viaJson<T>(value: T): T {
   return (JSON.parse(toJson([{ value }])) as [{ value: T }])[0].value;
 }
 
+/** Roughly the heap that a parsed value takes. Its text is no guide: `{},` is 3 bytes there, and 64 here. */
+export function heapBytes(parsed: unknown): number {
+  const containers: object[] = [];
+  const weigh = (value: unknown) => {
+    if (typeof value === 'string') return 24 + value.length;
+    if (typeof value !== 'object' || value === null) return 16;
+    containers.push(value);
+    return 64;
+  };
+  let bytes = weigh(parsed);
+  for (let next = containers.pop(); next; next = containers.pop()) {
+    if (Array.isArray(next)) for (const item of next) bytes += weigh(item);
+    else for (const key in next) bytes += weigh(key) + weigh((next as JsonObject)[key]);
+  }
+  return bytes;
+}
+
 /** A result that is serialised once and sent many times. */
 export class Serialised {
   readonly text: string;

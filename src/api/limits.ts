@@ -6,13 +6,15 @@ const MIB = 1024 * 1024;
 export interface Limits {
   /** The size of one message. By default 32 MiB on stdio, and 4 MiB on HTTP and WebSocket. */
   messageBytes?: number;
-  /** What may wait for a slow reader or handler, and all unfinished HTTP bodies together. */
+  /** What may wait for a slow reader or handler. From the network: all unfinished messages, and all open requests. */
   queuedBytes: number;
   /** How deeply input may nest. */
   inputDepth: number;
-  /** Open requests on one connection. */
+  /** Open requests on one connection, or of one caller outside sessions. */
   requestsInFlight: number;
   sessions: number;
+  /** What a session keeps for a client: its `initialize` from the network, and again its subscribed URIs. */
+  sessionBytes: number;
   /** Resources that one session or one listen request may subscribe to. */
   subscriptions: number;
   /** How long an HTTP session may go unused. */
@@ -37,6 +39,7 @@ export const DEFAULT_LIMITS: Limits = {
   inputDepth: 64,
   requestsInFlight: 1024,
   sessions: 10_000,
+  sessionBytes: 256 * 1024,
   subscriptions: 1024,
   sessionIdleMs: 30 * 60_000,
   shutdownMs: 5000,
@@ -53,8 +56,11 @@ export const localMessageBytes = (limits: Limits): number => limits.messageBytes
 /** The largest message from the network. It is smaller because JSON can take over 20 times its size in heap. */
 export const networkMessageBytes = (limits: Limits): number => limits.messageBytes ?? 4 * MIB;
 
+/** The limits that a request would pass however idle the server was. */
+const SIZES = new Set<keyof Limits>(['messageBytes', 'sessionBytes']);
+
 /** The error for something past a limit. */
 export function overLimit(limit: keyof Limits, value: number, what: string): Refusal {
-  const status = limit === 'messageBytes' ? 413 : 503;
+  const status = SIZES.has(limit) ? 413 : 503;
   return new Refusal(status, ErrorCode.invalidRequest, `${what}: limits.${limit} is ${value}`, { limit, value });
 }

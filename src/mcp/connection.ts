@@ -2,12 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { andThen, attempt, type Awaitable, isPending } from '../api/awaitable.js';
 import { Session } from '../api/built-ins.js';
 import type { AcpContext } from '../api/context.js';
-import { cancelled, ErrorCode, InvalidInput, messageOf, methodNotFound, Refusal } from '../api/errors.js';
+import { cancelled, InvalidInput, messageOf, methodNotFound, shuttingDown } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
 import { disclose } from '../api/settings.js';
 import type { Scope } from '../container/scope.js';
 import { cancelledId, type Dialect } from '../rpc/dialect.js';
-import type { Exchange, Origin, Port } from '../rpc/port.js';
+import { Exchange, type Origin, type Port } from '../rpc/port.js';
+import type { Span } from '../rpc/telemetry.js';
 import { initialize } from './built-in-methods.js';
 import { McpCall } from './call.js';
 import {
@@ -23,6 +24,7 @@ import {
   toModern,
 } from './eras.js';
 import { CHANGES, type Listener } from './hub.js';
+import { mcpOperation } from './operation.js';
 import type { McpServer } from './server.js';
 import type { Watching } from './watching.js';
 
@@ -38,6 +40,8 @@ export interface Host {
   readonly id: string;
   readonly scope: Scope;
   context(call: McpCall, owner: string): AcpContext;
+  /** The span of the session's latest prompt. */
+  turnSpan(): Span | undefined;
 }
 
 /** MCP's rules for cancellation and batches. */
@@ -77,11 +81,17 @@ export class McpConnection implements Connection, Listener {
   }
 
   request(method: string, params: unknown, exchange: Exchange): void {
+    const span = this.server.telemetry?.begin(mcpOperation(this, method, params, exchange.origin), exchange);
+    if (span) span.run(() => this.#request(method, params, exchange));
+    else this.#request(method, params, exchange);
+  }
+
+  #request(method: string, params: unknown, exchange: Exchange): void {
     const { server } = this;
     let call: McpCall | undefined;
     let outcome: Awaitable<unknown>;
     try {
-      if (server.isClosing) throw new Refusal(503, ErrorCode.internalError, 'The server is shutting down');
+      if (server.isClosing) throw shuttingDown();
       call = this.#begin(method, params ?? {}, exchange.origin, exchange);
       outcome = method === 'initialize' ? this.#initialize(call) : this.#answer(call);
     } catch (thrown) {
@@ -99,10 +109,18 @@ export class McpConnection implements Connection, Listener {
   notify(method: string, params: unknown, origin?: Origin): void {
     const chain = this.server.chains.find('notification', method);
     if (!chain) return;
-    void attempt(
-      () => this.#begin(method, params ?? {}, origin).run(chain.run, params),
-      (err) => this.server.settings.logger.error({ err }, `${method} was dropped: ${messageOf(err)}`),
-    );
+    const { settings, telemetry } = this.server;
+    const handled = new Exchange(() => undefined);
+    const handle = () =>
+      void attempt(
+        () => andThen(this.#begin(method, params ?? {}, origin).run(chain.run, params), () => handled.resolve(null)),
+        (err) => {
+          settings.logger.error({ err }, `${method} was dropped: ${messageOf(err)}`);
+          handled.reject(err);
+        },
+      );
+    if (telemetry) telemetry.begin(mcpOperation(this, method, params, origin), handled).run(handle);
+    else handle();
   }
 
   pressure(): Promise<void> | undefined {

@@ -7,18 +7,21 @@ import { isRequestId } from '../rpc/dialect.js';
 import { Peer, type PeerSettings } from '../rpc/peer.js';
 import { deadEnd, type Origin, type RequestId } from '../rpc/port.js';
 import { parseError, writeError } from '../rpc/wire.js';
+import { BodyBudget } from '../transport/body-budget.js';
 import { HttpOutlet, type ReplyRules } from '../transport/http-outlet.js';
-import { BodyBudget, header, type HttpExchange, type HttpHead, type ResponseHeaders } from '../transport/http.js';
+import { header, type HttpExchange, type HttpHead, type ResponseHeaders } from '../transport/http.js';
 import type { Link } from '../transport/link.js';
 import { NodeHead } from '../transport/node-http.js';
 import type { Upgrade } from '../transport/web-socket.js';
 import type { Replica } from './backend/replica.js';
+import { EndpointAdmission, SessionlessAdmission } from './admission.js';
 import { mcpDialect } from './connection.js';
 import { badEnvelope, BATCH_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from './eras.js';
 import { type GateOptions, HttpGate } from './http-gate.js';
 import { type Connect, HttpSessions } from './http-sessions.js';
 import { serveLink } from './link.js';
 import { checkStandardHeaders, headerMismatch } from './mirrored-headers.js';
+import type { RateLimit } from './rate-limit.js';
 
 const METHODS = 'GET, POST, DELETE, OPTIONS';
 const NOBODY = deadEnd();
@@ -56,6 +59,7 @@ function sessionIdOf({ headers }: HttpHead): string | undefined {
 export interface EndpointOptions extends GateOptions {
   connect: Connect;
   settings: PeerSettings;
+  rateLimit?: RateLimit;
   /** Resolves when the app has started. */
   ready?: () => Awaitable<unknown>;
 }
@@ -65,18 +69,25 @@ export class HttpEndpoint {
   sessions: HttpSessions;
   readonly #gate: HttpGate;
   readonly #budget: BodyBudget;
+  readonly #connected: PeerSettings;
+  readonly #sessionless: PeerSettings;
   readonly #links = new Set<() => Promise<void>>();
 
   constructor(private readonly options: EndpointOptions) {
-    this.sessions = new HttpSessions(options.connect, options.settings);
+    const { settings } = options;
+    const admission = new EndpointAdmission(settings, options.rateLimit);
+    this.#connected = { ...settings, admission };
+    this.#sessionless = { ...settings, admission: new SessionlessAdmission(settings, admission) };
+    this.sessions = new HttpSessions(options.connect, this.#connected);
     this.#gate = new HttpGate(options);
-    this.#budget = new BodyBudget(options.settings.limits);
+    this.#budget = new BodyBudget(settings.limits);
   }
 
   /** Keeps sessions where other replicas find them. It comes before the first request. */
   async share(replica: Replica): Promise<void> {
     const { SharedSessions } = await import('./backend/shared-sessions.js');
-    if (!(this.sessions instanceof SharedSessions)) this.sessions = new SharedSessions(this.options.connect, replica);
+    if (!(this.sessions instanceof SharedSessions))
+      this.sessions = new SharedSessions(this.options.connect, replica, this.#connected);
   }
 
   /** Answers one request. With a `path`, any other is not found. */
@@ -86,7 +97,7 @@ export class HttpEndpoint {
       () => {
         this.#check(http, headers, path);
         if (http.method === 'OPTIONS') return preflight(http, headers);
-        return andThen(this.#admit(http), (origin) => this.#route(http, origin, headers));
+        return andThen(this.#admit(http, 'http'), (origin) => this.#route(http, origin, headers));
       },
       (thrown) => this.#refuse(http, headers, thrown),
     );
@@ -96,28 +107,33 @@ export class HttpEndpoint {
   async upgrade(
     upgrade: Upgrade,
     path: string | undefined,
-    accept: (origin: Origin, onLink: (link: Link) => void) => Awaitable<void>,
+    accept: (origin: Origin, onLink: (link: Link) => void, budget: BodyBudget) => Awaitable<void>,
   ): Promise<void> {
-    const { connect, settings } = this.options;
+    const { connect } = this.options;
+    const settings = this.#connected;
     const head = new NodeHead(upgrade.request);
     upgrade.socket.on('error', () => upgrade.socket.destroy());
     try {
       this.#check(head, {}, path);
-      const origin = await this.#admit(head);
+      const origin = await this.#admit(head, 'websocket');
       const { sessions } = settings.limits;
       if (this.#links.size >= sessions) throw overLimit('sessions', sessions, 'Too many connections');
-      await accept(origin, (link) => {
-        const close = serveLink(
-          link,
-          (client) => connect(client, origin),
-          settings,
-          () => this.#links.delete(close),
-        );
-        this.#links.add(close);
-      });
+      await accept(
+        origin,
+        (link) => {
+          const close = serveLink(
+            link,
+            (client) => connect(client, origin),
+            settings,
+            () => this.#links.delete(close),
+          );
+          this.#links.add(close);
+        },
+        this.#budget,
+      );
     } catch (thrown) {
       const headers: ResponseHeaders = { connection: 'close' };
-      const { status, body } = this.#refusal(head, headers, thrown, null);
+      const { status, body } = this.#refusal(headers, thrown, null);
       const lines = Object.entries({ ...headers, 'content-length': Buffer.byteLength(body) }).map(
         ([name, value]) => `${name}: ${value}\r\n`,
       );
@@ -136,8 +152,8 @@ export class HttpEndpoint {
       throw refusal(404, `Not found: MCP is served at ${path}`);
   }
 
-  #admit(head: HttpHead): Awaitable<Origin> {
-    return andThen(this.options.ready?.(), () => this.#gate.identify(head));
+  #admit(head: HttpHead, network: Origin['network']): Awaitable<Origin> {
+    return andThen(this.options.ready?.(), () => this.#gate.identify(head, network));
   }
 
   #route(http: HttpExchange, origin: Origin, headers: ResponseHeaders): Awaitable<void> {
@@ -154,11 +170,12 @@ export class HttpEndpoint {
       headers.allow = id === undefined ? 'POST' : METHODS;
       throw refusal(405, 'Method not allowed: send MCP messages by POST');
     }
-    return andThen(this.sessions.find(id, origin), (session) =>
-      http.method === 'GET'
-        ? session.stream(this.#outlet(http, origin, headers, IN_SESSION))
-        : this.sessions.end(session).then(() => http.respond(200, headers)),
-    );
+    return andThen(this.sessions.find(id, origin), (session) => {
+      if (http.method === 'DELETE') return this.sessions.end(session).then(() => http.respond(200, headers));
+      const outlet = this.#outlet(http, origin, headers, IN_SESSION);
+      outlet.endWithAuth();
+      return session.stream(outlet);
+    });
   }
 
   #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
@@ -194,8 +211,9 @@ export class HttpEndpoint {
       const session = this.sessions.open(origin);
       const outlet = this.#outlet(http, origin, headers, IN_SESSION);
       outlet.onHead = (error) => {
-        if (error) void this.sessions.close(session);
-        else headers['mcp-session-id'] = session.id;
+        if (!error) return void (headers['mcp-session-id'] = session.id);
+        this.#gate.explain(error, headers);
+        void this.sessions.close(session);
       };
       return session.receive(message, outlet);
     }
@@ -207,7 +225,9 @@ export class HttpEndpoint {
         if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
         checkStandardHeaders(http.headers, method, params);
       }
-      return this.#serveAlone(message, this.#outlet(http, { ...origin, mirrorsBody: true }, headers, MODERN));
+      const outlet = this.#outlet(http, { ...origin, mirrorsBody: true }, headers, MODERN);
+      if (method === 'subscriptions/listen') outlet.endWithAuth();
+      return this.#serveAlone(message, outlet);
     }
     if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
     if (Array.isArray(message) && message.some((item) => valueAt(item, 'method') === 'initialize'))
@@ -222,28 +242,28 @@ export class HttpEndpoint {
 
   /** A request outside any session is a connection of its own, so ids of different callers never meet. */
   #serveAlone(message: unknown, outlet: HttpOutlet, dialect = SINGLE): void {
-    const peer = new Peer(outlet, dialect, this.options.settings);
+    const peer = new Peer(outlet, dialect, this.#sessionless);
     peer.handler = this.options.connect(NOBODY, outlet.origin);
     peer.receive(message);
   }
 
   #outlet(http: HttpExchange, origin: Origin, headers: ResponseHeaders, rules: ReplyRules): HttpOutlet {
     const outlet = new HttpOutlet(http, origin, headers, rules, this.options.settings.limits);
-    if (origin.auth) outlet.onHead = (error) => error && this.#gate.explain(error, http, headers);
+    outlet.onHead = (error) => error && this.#gate.explain(error, headers);
     return outlet;
   }
 
   #refuse(http: HttpExchange, headers: ResponseHeaders, thrown: unknown, id: RequestId | null = null): void {
-    const { status, body } = this.#refusal(http, headers, thrown, id);
+    const { status, body } = this.#refusal(headers, thrown, id);
     http.respond(status, headers, body);
   }
 
-  #refusal(head: HttpHead, headers: ResponseHeaders, thrown: unknown, id: RequestId | null) {
+  #refusal(headers: ResponseHeaders, thrown: unknown, id: RequestId | null) {
     const isMeant = thrown instanceof RpcError;
     if (!isMeant)
       this.options.settings.logger.error({ err: thrown }, `A request failed: ${toRpcError(thrown).message}`);
     const error = isMeant ? thrown : new Refusal(500, ErrorCode.internalError, 'Internal error');
-    this.#gate.explain(error, head, headers);
+    this.#gate.explain(error, headers);
     headers['content-type'] = 'application/json';
     return { status: Math.max(statusOf(error), 400), body: writeError(id, error) };
   }

@@ -2,8 +2,10 @@ import { andThen, type Awaitable } from '../api/awaitable.js';
 import type { HttpHeaders } from '../api/context.js';
 import { ErrorCode, Refusal, type RpcError } from '../api/errors.js';
 import type { Authenticator } from '../auth/authenticator.js';
+import { watchToken } from '../auth/token-watch.js';
 import type { Origin } from '../rpc/port.js';
 import { header, type HttpHead, isLoopback, type ResponseHeaders } from '../transport/http.js';
+import { TooManyRequests } from './rate-limit.js';
 
 /** Who may reach an HTTP endpoint. */
 export interface GateOptions {
@@ -68,16 +70,24 @@ export class HttpGate {
   }
 
   /** Who sent the request. Throws or rejects if they are not let in. */
-  identify(head: HttpHead): Awaitable<Origin> {
-    const { headers } = head;
+  identify(head: HttpHead, network: Origin['network']): Awaitable<Origin> {
+    const { headers, address } = head;
     const { authenticator } = this.options;
-    if (!authenticator) return { headers };
-    return andThen(authenticator.authenticate(head), (identity) => ({ ...identity, headers: concealToken(headers) }));
+    if (!authenticator) return { headers, address, network };
+    return andThen(authenticator.authenticate(head), (identity) => ({
+      ...identity,
+      headers: concealToken(headers),
+      address,
+      network,
+      watchAuth: (onLapse) => watchToken(authenticator, head, identity, onLapse),
+    }));
   }
 
   /** Adds the headers that go with an error. */
-  explain(error: RpcError, _head: HttpHead, response: ResponseHeaders): void {
+  explain(error: RpcError, response: ResponseHeaders): void {
     const challenge = this.options.authenticator?.challenge(error);
     if (challenge) response['www-authenticate'] = challenge;
+    if (error instanceof TooManyRequests) response['retry-after'] = Math.ceil(error.retryAfterMs / 1000);
+    else if (error instanceof Refusal && error.status === 503) response['retry-after'] = 1;
   }
 }

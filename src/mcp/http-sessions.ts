@@ -108,7 +108,7 @@ export class HttpSessions {
 
   constructor(
     protected readonly connect: Connect,
-    private readonly settings: PeerSettings,
+    protected readonly settings: PeerSettings,
   ) {}
 
   open(origin: Origin): HttpSession {

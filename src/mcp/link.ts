@@ -1,6 +1,6 @@
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { PeerSettings } from '../rpc/peer.js';
-import type { Port } from '../rpc/port.js';
+import { deadEnd, type Port } from '../rpc/port.js';
 import { type Link, peerOn } from '../transport/link.js';
 import { type Connection, mcpDialect } from './connection.js';
 
@@ -12,15 +12,19 @@ export function serveLink(
   onClosed?: () => void,
 ): () => Promise<void> {
   let closing: Promise<void> | undefined;
-  const close = () =>
+  const close = (refusal?: RpcError) =>
     (closing ??= (async () => {
-      const reason = new RpcError(ErrorCode.internalError, 'The connection has closed');
+      stopWatchingAuth?.();
+      const reason = refusal ?? new RpcError(ErrorCode.internalError, 'The connection has closed');
+      // A client that ignores the close may go on sending.
+      peer.handler = deadEnd(() => reason);
       peer.abandon(reason);
       peer.end(reason);
-      link.close();
+      link.close(refusal);
       await connection.close();
       onClosed?.();
     })());
+  const stopWatchingAuth = link.origin?.watchAuth?.((reason) => void close(reason));
   const peer = peerOn(
     link,
     mcpDialect(() => connection.version),

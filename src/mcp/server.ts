@@ -9,6 +9,7 @@ import type { ServiceGraph } from '../container/graph.js';
 import type { Scope } from '../container/scope.js';
 import type { Chains } from '../router/chains.js';
 import type { Plans } from '../router/plans.js';
+import type { Telemetry } from '../rpc/telemetry.js';
 import type { Replica } from './backend/replica.js';
 import type { McpCall } from './call.js';
 import { META } from './eras.js';
@@ -45,6 +46,8 @@ export class McpServer {
   /** The `_meta` of every 2026 result. */
   readonly resultMeta: JsonObject;
   isClosing = false;
+  /** Set while the app runs, if an OpenTelemetry SDK is registered. */
+  telemetry: Telemetry | undefined;
   /** Set while the app runs, if it has tasks or other replicas. */
   replica: Replica | undefined;
   /** Set while the app runs, if any tool is a task or could become one. */

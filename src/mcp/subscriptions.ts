@@ -35,7 +35,12 @@ export async function subscribe({ uri }: JsonObject, call: McpCall): Promise<Jso
   const resource = await subscribable(uri as string, call);
   if (!resource) throw resourceNotFound(uri as string, call.client);
   const subscribed = (session.subscriptions ??= new Set());
-  if (!subscribed.has(uri as string)) checkCount(subscribed.size + 1, call);
+  if (!subscribed.has(uri as string)) {
+    checkCount(subscribed.size + 1, call);
+    const { sessionBytes } = call.server.settings.limits;
+    if ([...subscribed, uri as string].reduce((bytes, { length }) => bytes + length, 0) > sessionBytes)
+      throw overLimit('sessionBytes', sessionBytes, 'The subscribed URIs are too long to keep');
+  }
   subscribed.add(uri as string);
   if (resource.watch && call.connection.session === session) {
     await (session.watching ??= new Watching(call.connection))

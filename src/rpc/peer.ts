@@ -5,13 +5,22 @@ import { type Limits, overLimit } from '../api/limits.js';
 import type { Logger } from '../api/log.js';
 import { type Dialect, isRequestId } from './dialect.js';
 import { batchOutlet, type Outlet } from './outlet.js';
-import { deadEnd, Exchange, type Port, type RequestId } from './port.js';
+import { deadEnd, Exchange, type Origin, type Port, type RequestId } from './port.js';
 import { faultOf, readError, unserialisable, writeCall, writeError, writeResult } from './wire.js';
+
+/** Limits that many peers share. */
+export interface Admission {
+  /** Throws an `RpcError` for a request that must not start. */
+  check(method: string, params: unknown, origin: Origin | undefined): void;
+  /** Counts a request that stays open. Gives the function to call when it ends. */
+  hold(method: string, params: unknown, origin: Origin | undefined): () => void;
+}
 
 /** What a peer is bound by, and where it complains. */
 export interface PeerSettings {
   readonly limits: Limits;
   readonly logger: Logger;
+  readonly admission?: Admission;
 }
 
 const invalid = (reason: string) => new RpcError(ErrorCode.invalidRequest, `Invalid request: ${reason}`);
@@ -159,10 +168,15 @@ export class Peer implements Port {
   }
 
   #receiveRequest(id: RequestId, method: string, params: unknown, outlet: Outlet): void {
-    const { limits, logger } = this.settings;
+    const { limits, logger, admission } = this.settings;
     if (this.#incoming?.has(id)) return this.refuse(invalid(`id ${JSON.stringify(id)} is still in use`), outlet, id);
     if (this.openRequests >= limits.requestsInFlight) {
       return this.refuse(overLimit('requestsInFlight', limits.requestsInFlight, 'Too many open requests'), outlet, id);
+    }
+    try {
+      admission?.check(method, params, outlet.origin);
+    } catch (error) {
+      return this.refuse(error as RpcError, outlet, id);
     }
 
     const exchange = new Exchange((error, result) => {
@@ -189,6 +203,7 @@ export class Peer implements Port {
     // A request that was answered at once needs no bookkeeping.
     if (exchange.settled) return;
     (this.#incoming ??= new Map()).set(id, exchange);
+    if (admission) exchange.whenSettled(admission.hold(method, params, outlet.origin));
     outlet.watch?.(exchange);
   }
 

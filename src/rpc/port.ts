@@ -11,6 +11,11 @@ export interface Origin {
   readonly auth?: Auth;
   /** When `auth` stops holding, in milliseconds since the epoch. */
   readonly expiresAt?: number;
+  /** Calls back when `auth` stops holding. Gives the function that stops watching. */
+  readonly watchAuth?: (onLapse: (reason: RpcError) => void) => () => void;
+  readonly network?: 'http' | 'websocket';
+  /** The other end of the socket, where that is known. */
+  readonly address?: string;
   /** Whether the headers repeat parts of the message, and must agree with it. */
   readonly mirrorsBody?: boolean;
 }
@@ -28,6 +33,8 @@ export interface Port {
   pressure(): Promise<void> | undefined;
 }
 
+type OnSettle = (error: RpcError | undefined, result?: unknown) => void;
+
 /** One open request. It is settled once, and can be cancelled until then. */
 export class Exchange {
   settled = false;
@@ -40,7 +47,16 @@ export class Exchange {
   back: Port | undefined;
   origin: Origin | undefined;
 
-  constructor(private readonly onSettle: (error: RpcError | undefined, result?: unknown) => void) {}
+  constructor(private onSettle: OnSettle) {}
+
+  /** Tells `listener` of the outcome, just before the sender. */
+  whenSettled(listener: OnSettle): void {
+    const { onSettle } = this;
+    this.onSettle = (error, result) => {
+      listener(error, result);
+      onSettle(error, result);
+    };
+  }
 
   settle(error: RpcError | undefined, result?: unknown): void {
     if (this.settled) return;
@@ -72,7 +88,7 @@ export class Exchange {
   }
 
   /** A request made for this one, which is cancelled with it. */
-  derive(onSettle: (error: RpcError | undefined, result?: unknown) => void): Exchange {
+  derive(onSettle: OnSettle): Exchange {
     const derived = new Exchange(onSettle);
     derived.cancelled = this.cancelled;
     this.onCancel = () => derived.cancel();

@@ -14,6 +14,7 @@ import { mcpVocabulary } from '../mcp/vocabulary.js';
 import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
 import { findRoutes } from '../router/target.js';
+import { loadTelemetry, type Telemetry } from '../rpc/telemetry.js';
 import { type AppOptions, checkOptions, peerSettings, type ServerOptions } from './options.js';
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
@@ -24,6 +25,7 @@ export class App {
   readonly registry: Registry;
   readonly mcp: McpServer;
   scope: Scope;
+  telemetry: Telemetry | undefined;
   #leases = 0;
   /** Starts and stops, one after another. */
   #life: Promise<void> = Promise.resolve();
@@ -97,6 +99,8 @@ export class App {
     this.mcp.isClosing = false;
     await this.mcp.openBackend(this.options.backend);
     await this.scope.start();
+    // A service may be what registers the SDK.
+    this.telemetry = this.mcp.telemetry = await loadTelemetry();
     const problems = new Problems();
     this.registry.checkFilter(problems);
     problems.check();

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { within } from '../api/awaitable.js';
 import { Problems } from '../api/boot-error.js';
-import { messageOf } from '../api/errors.js';
+import { messageOf, shuttingDown } from '../api/errors.js';
 import { ResourceServer } from '../auth/resource-server.js';
 import { McpConnection } from '../mcp/connection.js';
 import { HttpEndpoint } from '../mcp/http-endpoint.js';
@@ -62,6 +62,7 @@ export class HttpHost {
     this.#pages = { healthPath, health: () => this.#health(), metadata: authenticator?.metadata };
     this.#endpoint = new HttpEndpoint({
       authenticator,
+      rateLimit: options.rateLimit,
       publicUrl: auth?.resource,
       allowedHosts: options.allowedHosts,
       allowedOrigins: options.allowedOrigins,
@@ -91,7 +92,10 @@ export class HttpHost {
     );
     listener.on('upgrade', (request, socket, head) => {
       const upgrade = { request, socket, head };
-      void this.#endpoint.upgrade(upgrade, path, (origin, onLink) => acceptWebSocket(upgrade, origin, limits, onLink));
+      void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
+        if (this.#isDraining) throw shuttingDown();
+        return acceptWebSocket(upgrade, origin, limits, budget, onLink);
+      });
     });
     await once(listener.listen(port, host), 'listening');
     this.#listeners.push(listener);

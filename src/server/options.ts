@@ -5,6 +5,7 @@ import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
 import { type Logger, stderrLogger } from '../api/log.js';
 import { type AuthOptions, checkAuthOptions } from '../auth/options.js';
 import type { Provider } from '../decorators/module.js';
+import type { RateLimit } from '../mcp/rate-limit.js';
 import type { ToolFilter } from '../mcp/registry.js';
 import type { PeerSettings } from '../rpc/peer.js';
 
@@ -36,6 +37,8 @@ export interface ServerOptions extends AppOptions {
   auth?: AuthOptions;
   /** Holds sessions and tasks. By default this process's memory; replicas share a `redisBackend`, and need `secret`. */
   backend?: Backend;
+  /** Off by default. */
+  rateLimit?: RateLimit;
   /** Where a GET gives 200 while the server takes requests, and otherwise 503. By default `/health`. */
   healthPath?: string | false;
   /** The names in `Host` that are served, with or without a port. By default a loopback server takes only loopback names. */
@@ -63,13 +66,17 @@ export function peerSettings(
       limits[name] = name.endsWith('Ms') ? Math.min(value, MAX_TIMER_MS) : value;
     else if (value !== undefined) problems.add('BAD_OPTION', where, `must be a number, ${least} or more.`);
   }
+  if (!Object.keys(stderrLogger).every((level) => typeof valueAt(logger, level) === 'function'))
+    problems.add('BAD_OPTION', 'options.logger', 'must have the methods debug, info, warn and error, as pino has.');
   return { limits, logger };
 }
 
 /** Reports the options that would be unsafe, or would silently do nothing. */
 export function checkOptions(options: ServerOptions, problems: Problems): void {
-  const { secret, tools = {}, healthPath } = options;
+  const { secret, tools = {}, healthPath, rateLimit } = options;
   checkAuthOptions(options.auth, problems);
+  if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
+    problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

@@ -1,7 +1,8 @@
 import { deferred } from '../api/awaitable.js';
 import type { HttpHeaders } from '../api/context.js';
 import { ErrorCode, messageOf, Refusal, type RpcError } from '../api/errors.js';
-import type { Body, BodyBudget, HttpExchange, ResponseHeaders } from './http.js';
+import { Body, type BodyBudget } from './body-budget.js';
+import type { HttpExchange, ResponseHeaders } from './http.js';
 
 const utf8 = new TextEncoder();
 
@@ -37,20 +38,21 @@ export class FetchExchange implements HttpExchange {
   }
 
   read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
-    const body: Body = { pieces: [], bytes: 0 };
+    const length = Number(this.headers['content-length']);
+    const body = new Body(budget, length);
     const readAll = async () => {
-      const tooLong = budget.refusal(Number(this.headers['content-length']));
+      const tooLong = budget.refusal(length);
       if (tooLong) throw tooLong;
       for await (const piece of this.request.body ?? []) {
-        const refusal = budget.add(body, piece as Uint8Array);
+        const refusal = body.add(piece as Uint8Array);
         if (refusal) throw refusal;
       }
-      return budget.take(body);
+      return body.take();
     };
     readAll().then(
       (text) => done(undefined, text),
       (error: unknown) => {
-        budget.free(body);
+        body.free();
         const message = `The body could not be read: ${messageOf(error)}`;
         done(error instanceof Refusal ? error : new Refusal(400, ErrorCode.invalidRequest, message));
       },

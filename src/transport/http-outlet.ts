@@ -24,6 +24,7 @@ export class HttpOutlet implements Outlet {
   #backlog: Backlog | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
   #watched: Exchange[] | undefined;
+  #stopWatchingAuth: (() => void) | undefined;
   #ended = false;
 
   constructor(
@@ -77,6 +78,15 @@ export class HttpOutlet implements Outlet {
     if (exchange) this.#watched.push(exchange);
   }
 
+  /** For a response that would otherwise stay open for ever. */
+  endWithAuth(): void {
+    if (this.#ended) return;
+    this.#stopWatchingAuth = this.origin.watchAuth?.(() => {
+      this.#watched?.forEach((open) => open.cancel());
+      this.reply();
+    });
+  }
+
   /** Starts the stream if need be, and shows that it is alive. */
   comment(): void {
     this.#open();
@@ -104,6 +114,7 @@ export class HttpOutlet implements Outlet {
     if (this.#ended) return;
     this.#ended = true;
     clearInterval(this.#keepAlive);
+    this.#stopWatchingAuth?.();
     this.#backlog?.update();
     this.onEnd?.();
   }

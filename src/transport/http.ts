@@ -1,6 +1,6 @@
 import type { HttpHeaders } from '../api/context.js';
 import type { RpcError } from '../api/errors.js';
-import { type Limits, networkMessageBytes, overLimit } from '../api/limits.js';
+import type { BodyBudget } from './body-budget.js';
 
 /** The headers of a response. */
 export type ResponseHeaders = Record<string, string | number>;
@@ -12,6 +12,8 @@ export interface HttpHead {
   readonly headers: HttpHeaders;
   /** False only where it is known to have come in on an address other than loopback. */
   readonly mayBeLocal: boolean;
+  /** The client's address, where that is known. */
+  readonly address?: string;
 }
 
 /** One HTTP request and its response, whether `node:http` or `fetch` carries them. */
@@ -29,53 +31,6 @@ export interface HttpExchange extends HttpHead {
   /** How much the client has yet to read. */
   readonly unreadBytes: number;
 }
-
-/** Bounds each request body, and all unfinished ones together. */
-export class BodyBudget {
-  #unfinished = 0;
-
-  constructor(private readonly limits: Limits) {}
-
-  /** The error for a body of this size, if it is too long. */
-  refusal(bytes: number): RpcError | undefined {
-    const max = networkMessageBytes(this.limits);
-    return bytes > max ? overLimit('messageBytes', max, 'The message is too long') : undefined;
-  }
-
-  /** Adds a piece to a body. Gives the error if a limit is passed. */
-  add(body: Body, piece: Uint8Array): RpcError | undefined {
-    const { queuedBytes } = this.limits;
-    body.pieces.push(piece);
-    body.bytes += piece.length;
-    this.#unfinished += piece.length;
-    const isFull = this.#unfinished > queuedBytes;
-    return (
-      this.refusal(body.bytes) ?? (isFull ? overLimit('queuedBytes', queuedBytes, 'The server is busy') : undefined)
-    );
-  }
-
-  /** Gives a body's share back. */
-  free(body: Body): void {
-    this.#unfinished -= body.bytes;
-    body.bytes = 0;
-    body.pieces = [];
-  }
-
-  /** Ends a body, and gives its text. */
-  take(body: Body): string {
-    const text = utf8.decode(body.pieces.length === 1 ? body.pieces[0] : Buffer.concat(body.pieces));
-    this.free(body);
-    return text;
-  }
-}
-
-/** A body that is being read. */
-export interface Body {
-  pieces: Uint8Array[];
-  bytes: number;
-}
-
-const utf8 = new TextDecoder();
 
 /** One header's value. */
 export function header(headers: HttpHeaders, name: string): string | undefined {

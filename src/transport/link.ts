@@ -21,7 +21,8 @@ export interface Link extends Outlet {
   open(receiver: Receiver): void;
   /** Resolves when all that was sent has left the process. */
   flush(): Promise<void>;
-  close(): void;
+  /** `refusal` is why the other end is no longer welcome, for a link that can say so. */
+  close(refusal?: RpcError): void;
 }
 
 /** How a peer reads its link. */

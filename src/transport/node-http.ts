@@ -1,14 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpHeaders } from '../api/context.js';
 import type { RpcError } from '../api/errors.js';
-import {
-  type Body,
-  type BodyBudget,
-  type HttpExchange,
-  type HttpHead,
-  isLoopback,
-  type ResponseHeaders,
-} from './http.js';
+import { Body, type BodyBudget } from './body-budget.js';
+import { type HttpExchange, type HttpHead, isLoopback, type ResponseHeaders } from './http.js';
 
 /** The head of a `node:http` request. */
 export class NodeHead implements HttpHead {
@@ -25,6 +19,10 @@ export class NodeHead implements HttpHead {
     const url = this.request.originalUrl ?? this.request.url ?? '/';
     const query = url.indexOf('?');
     return query < 0 ? url : url.slice(0, query);
+  }
+
+  get address(): string | undefined {
+    return this.request.socket.remoteAddress;
   }
 
   get mayBeLocal(): boolean {
@@ -62,23 +60,24 @@ export class NodeExchange extends NodeHead implements HttpExchange {
 
   read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
     const { request } = this;
-    const tooLong = budget.refusal(Number(request.headers['content-length']));
+    const length = Number(request.headers['content-length']);
+    const tooLong = budget.refusal(length);
     if (tooLong) return done(tooLong);
     // A body parser that ran before us has taken the stream.
     if (request.readableEnded)
       return done(undefined, Buffer.isBuffer(request.body) ? String(request.body) : (request.body ?? ''));
 
-    const body: Body = { pieces: [], bytes: 0 };
-    const onEnd = () => done(undefined, budget.take(body));
+    const body = new Body(budget, length);
+    const onEnd = () => done(undefined, body.take());
     const onData = (piece: Buffer) => {
-      const refusal = budget.add(body, piece);
+      const refusal = body.add(piece);
       if (!refusal) return;
-      budget.free(body);
+      body.free();
       request.off('data', onData).off('end', onEnd);
       done(refusal);
     };
     request.on('data', onData).on('end', onEnd);
-    request.on('error', () => budget.free(body));
+    request.on('error', () => body.free());
   }
 
   respond(status: number, headers: ResponseHeaders, body = ''): void {

@@ -6,6 +6,7 @@ import { type Limits, networkMessageBytes, overLimit } from '../api/limits.js';
 import type { Origin } from '../rpc/port.js';
 import { writeError } from '../rpc/wire.js';
 import { Backlog } from './backlog.js';
+import type { BodyBudget } from './body-budget.js';
 import type { Link, Receiver } from './link.js';
 
 /** A request to change protocols, as `node:http` hands it over. */
@@ -13,6 +14,42 @@ export interface Upgrade {
   request: IncomingMessage;
   socket: Duplex;
   head: Buffer;
+}
+
+/** Proxies commonly drop a connection after 60 seconds of silence, and only a write finds a dead one. */
+const PING_MS = 25_000;
+/** How long a client gets to read why it is being cut off. */
+const CUT_OFF_MS = 1000;
+/** The bytes before the payload in a client's ping or pong. */
+const CONTROL_HEAD = 6;
+const CLOSE = { goingAway: 1001, policy: 1008, tooBig: 1009, tryLater: 1013 };
+
+/** Counts what ws holds of an unfinished message against the budget, and cuts off a client that there is no room for. */
+function meter(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
+  let held = 0;
+  let controlBytes = 0;
+  let hasFinished = false;
+  const onControl = (data: Buffer) => (controlBytes += CONTROL_HEAD + data.length);
+  socket.on('ping', onControl).on('pong', onControl);
+  socket.on('message', () => (hasFinished = true));
+  socket.on('close', () => {
+    wire.off('data', onData);
+    budget.release(held);
+  });
+  // This runs after ws has read the chunk.
+  function onData(chunk: Buffer): void {
+    const before = held;
+    held = hasFinished ? 0 : Math.max(0, held + chunk.length - controlBytes);
+    [hasFinished, controlBytes] = [false, 0];
+    const refusal = budget.reserve(held - before);
+    if (!refusal || held <= before) return;
+    wire.off('data', onData);
+    socket.send(writeError(null, refusal));
+    socket.close(CLOSE.tryLater, refusal.message);
+    socket.pause();
+    setTimeout(() => socket.terminate(), CUT_OFF_MS).unref();
+  }
+  wire.on('data', onData);
 }
 
 /** One message a frame. */
@@ -36,7 +73,11 @@ class WebSocketLink implements Link {
       socket.pause();
       void pressure.then(() => socket.resume());
     });
+    const pinging = setInterval(() => socket.ping(), PING_MS).unref();
+    // Pongs to a client that does not read would pile up.
+    socket.on('ping', (data) => this.#backlog.pressure() ?? socket.pong(data, false, this.#backlog.update));
     socket.on('close', () => {
+      clearInterval(pinging);
       this.#backlog.update();
       receiver.end();
     });
@@ -46,8 +87,8 @@ class WebSocketLink implements Link {
     const close = socket.close.bind(socket);
     socket.close = (code, reason) => {
       const tooLong = overLimit('messageBytes', networkMessageBytes(this.limits), 'The message is too long');
-      if (code === 1009) socket.send(writeError(null, tooLong));
-      close(code, code === 1009 ? tooLong.message : reason);
+      if (code === CLOSE.tooBig) socket.send(writeError(null, tooLong));
+      close(code, code === CLOSE.tooBig ? tooLong.message : reason);
     };
   }
 
@@ -71,8 +112,9 @@ class WebSocketLink implements Link {
     return Promise.resolve();
   }
 
-  close(): void {
-    this.socket.close(1001);
+  close(refusal?: RpcError): void {
+    // A reason may have 123 bytes.
+    this.socket.close(refusal ? CLOSE.policy : CLOSE.goingAway, refusal?.message.slice(0, 123));
   }
 }
 
@@ -81,14 +123,19 @@ export async function acceptWebSocket(
   { request, socket, head }: Upgrade,
   origin: Origin,
   limits: Limits,
+  budget: BodyBudget,
   onLink: (link: Link) => void,
 ): Promise<void> {
   const { WebSocketServer } = await import('ws');
   const server = new WebSocketServer({
     noServer: true,
     clientTracking: false,
+    autoPong: false,
     maxPayload: networkMessageBytes(limits),
     handleProtocols: (offered) => offered.has('mcp') && 'mcp',
   });
-  server.handleUpgrade(request, socket, head, (webSocket) => onLink(new WebSocketLink(webSocket, origin, limits)));
+  server.handleUpgrade(request, socket, head, (webSocket) => {
+    meter(webSocket, socket, budget);
+    onLink(new WebSocketLink(webSocket, origin, limits));
+  });
 }

@@ -3,6 +3,7 @@ import type { LoggingLevel } from '@modelcontextprotocol/server';
 import type { Awaitable } from '../../api/awaitable.js';
 import type { Changes, Fields } from '../../api/backend.js';
 import { type JsonObject, toJson } from '../../api/json.js';
+import type { PeerSettings } from '../../rpc/peer.js';
 import { type Exchange, type Origin, through } from '../../rpc/port.js';
 import type { HttpOutlet } from '../../transport/http-outlet.js';
 import type { McpConnection } from '../connection.js';
@@ -26,10 +27,11 @@ export class SharedSession extends HttpSession {
   constructor(
     connect: Connect,
     origin: Origin,
+    settings: PeerSettings,
     private readonly replica: Replica,
     id?: string,
   ) {
-    super(connect, origin, replica.settings, id);
+    super(connect, origin, settings, id);
     const { connection } = this;
     // The client may answer through any replica, so the ids of our requests must be ours alone.
     this.peer.idPrefix = `${randomBytes(9).toString('base64url')}-`;

@@ -1,6 +1,7 @@
 import type { Awaitable } from '../../api/awaitable.js';
 import type { Fields } from '../../api/backend.js';
 import { callerKey } from '../../api/built-ins.js';
+import type { PeerSettings } from '../../rpc/peer.js';
 import type { Origin } from '../../rpc/port.js';
 import { type Connect, type HttpSession, HttpSessions, sessionNotFound } from '../http-sessions.js';
 import { checkFormat, isId } from './format.js';
@@ -16,8 +17,9 @@ export class SharedSessions extends HttpSessions {
   constructor(
     connect: Connect,
     private readonly replica: Replica,
+    settings: PeerSettings,
   ) {
-    super(connect, replica.settings);
+    super(connect, settings);
     replica.on('session-changed', ({ id, changes }) => this.#changed(id)?.apply(changes));
     replica.on('session-ended', ({ id }) => this.#drop(this.#changed(id)));
     replica.on('session-stream', ({ id }) => this.byId.get(id)?.endStream());
@@ -32,7 +34,7 @@ export class SharedSessions extends HttpSessions {
   }
 
   override open(origin: Origin): HttpSession {
-    return this.add(() => new SharedSession(this.connect, origin, this.replica));
+    return this.add(() => new SharedSession(this.connect, origin, this.settings, this.replica));
   }
 
   override find(id: string, origin: Origin): Awaitable<HttpSession> {
@@ -57,7 +59,7 @@ export class SharedSessions extends HttpSessions {
   async #restore(id: string, origin: Origin): Promise<HttpSession> {
     const session = await this.#read(id, (fields) => {
       if (this.byId.has(id) || fields?.owner !== callerKey(origin.auth)) return this.byId.get(id);
-      const copy = this.add(() => new SharedSession(this.connect, origin, this.replica, id));
+      const copy = this.add(() => new SharedSession(this.connect, origin, this.settings, this.replica, id));
       copy.restore(fields);
       return copy;
     });

@@ -1,0 +1,83 @@
+import type { RpcError } from '../api/errors.js';
+import { type Limits, networkMessageBytes, overLimit } from '../api/limits.js';
+
+const NOTHING = new Uint8Array();
+const utf8 = new TextDecoder();
+
+/** Bounds each message from the network, and all unfinished ones together. */
+export class BodyBudget {
+  #unfinished = 0;
+
+  constructor(private readonly limits: Limits) {}
+
+  /** The error for a message of this size, if it is too long. */
+  refusal(bytes: number): RpcError | undefined {
+    const max = networkMessageBytes(this.limits);
+    return bytes > max ? overLimit('messageBytes', max, 'The message is too long') : undefined;
+  }
+
+  /** Counts bytes that wait for the rest of their message. Gives the error if there is no room for them. */
+  reserve(bytes: number): RpcError | undefined {
+    const { queuedBytes } = this.limits;
+    this.#unfinished += bytes;
+    return this.#unfinished > queuedBytes ? overLimit('queuedBytes', queuedBytes, 'The server is busy') : undefined;
+  }
+
+  release(bytes: number): void {
+    this.#unfinished -= bytes;
+  }
+}
+
+/** A request body that is being read. */
+export class Body {
+  #buffer: Uint8Array = NOTHING;
+  #bytes = 0;
+  #reserved = 0;
+
+  /** `length` is what the request declared, or `NaN`. */
+  constructor(
+    private readonly budget: BodyBudget,
+    private readonly length: number,
+  ) {}
+
+  /** Gives the error if a limit is passed. */
+  add(piece: Uint8Array): RpcError | undefined {
+    const bytes = this.#bytes + piece.length;
+    const tooLong = this.budget.refusal(bytes);
+    if (tooLong) return tooLong;
+    this.#append(piece, bytes);
+    // The last piece waits for nothing, so stalled bodies never shut out a message that comes whole.
+    if (bytes === this.length) return undefined;
+    this.#reserved += piece.length;
+    return this.budget.reserve(piece.length);
+  }
+
+  /** Gives its share of the budget back. */
+  free(): void {
+    this.budget.release(this.#reserved);
+    this.#buffer = NOTHING;
+    this.#bytes = this.#reserved = 0;
+  }
+
+  /** Ends it, and gives its text. */
+  take(): string {
+    const buffer = this.#buffer;
+    const text = utf8.decode(buffer.length === this.#bytes ? buffer : buffer.subarray(0, this.#bytes));
+    this.free();
+    return text;
+  }
+
+  /** One growing buffer, since a list of one-byte pieces would take a hundred times their size. */
+  #append(piece: Uint8Array, bytes: number): void {
+    if (this.#bytes === 0) this.#buffer = piece;
+    else {
+      if (bytes > this.#buffer.length) {
+        const grown = Buffer.allocUnsafe(this.length >= bytes ? Math.min(bytes * 2, this.length) : bytes * 2);
+        grown.set(this.#buffer.subarray(0, this.#bytes));
+        this.#buffer = grown;
+      }
+      this.#buffer.set(piece, this.#bytes);
+    }
+    this.#bytes = bytes;
+  }
+}
