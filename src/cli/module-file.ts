@@ -8,6 +8,7 @@ import { isObject, type JsonObject } from '../api/json.js';
 import type { Class } from '../api/schema-source.js';
 import { moduleOptionsOf } from '../decorators/module.js';
 import type { App } from '../server/app.js';
+import { isStdioTaken } from '../server/lifetime.js';
 import type { ServerOptions } from '../server/options.js';
 import { claimStdout } from '../transport/stdio.js';
 import { describe, UsageError } from './failure.js';
@@ -50,6 +51,11 @@ export async function loadModuleFile(file: string, watcher?: MessagePort): Promi
   const namespace = (await import(pathToFileURL(path).href).catch((error: unknown) => {
     throw error instanceof BootError ? error : new UsageError(importFailure(error));
   })) as JsonObject;
+
+  if (isStdioTaken())
+    throw new UsageError(
+      `${file} listens by itself. Export its module instead, or run it with \`node --import ferrule/register\`.`,
+    );
 
   // A file that was compiled to CommonJS has all its exports under `default`.
   const exported = isObject(namespace.default) && namespace.default.__esModule ? namespace.default : namespace;

@@ -10,6 +10,11 @@ const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 /** Everything in this process that listens, so that a signal ends the process only when all have closed. */
 const listening = new Set<Lifetime>();
 
+let hasStdio = false;
+
+/** Whether anything in this process listens on stdio. A second listener would answer each request again. */
+export const isStdioTaken = (): boolean => hasStdio;
+
 function stopHearingSignals(): void {
   for (const signal of SIGNALS) process.off(signal, onSignal);
 }
@@ -27,7 +32,6 @@ export class Lifetime {
   readonly #transports = new Set<() => Promise<void>>();
   #lease: Promise<() => Promise<void>> | undefined;
   #closed: Promise<void> | undefined;
-  #hasStdio = false;
 
   /** `lease` starts the services that must be up before the first request. */
   constructor(
@@ -80,8 +84,8 @@ export class Lifetime {
 
   /** Serves on stdio. The process ends when stdin does, or when a component of its chain fails. */
   async listenOnStdio(face: Face): Promise<void> {
-    if (this.#hasStdio) throw new Error('It is already listening on stdio');
-    this.#hasStdio = true;
+    if (hasStdio) throw new Error('This process is already listening on stdio');
+    hasStdio = true;
     claimStdout();
     await this.start();
     const close = serve(stdioLink(this.settings.limits), face, this.settings, (failure) => {

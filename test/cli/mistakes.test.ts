@@ -11,6 +11,7 @@ const cwd = project({
   'import.ts': moduleReturning('gone', "import { gone } from './gone';"),
   'package.ts': moduleReturning('gone', "import { gone } from 'gone';"),
   'type.ts': moduleReturning('1', "import { Context } from 'ferrule';").replace('get()', 'get(_: Context)'),
+  'listens.ts': `${moduleReturning('1', "import { createServer } from 'ferrule';")} void createServer(AppModule).listen();`,
   'throws.ts': "const key: string = 'KEY';\nthrow new Error(`Set ${key}`);",
 });
 
@@ -33,6 +34,7 @@ describe.concurrent('one line with the cause and the fix', () => {
     ['a missing package', ['list', 'package.ts'], 'package.ts imports gone, which is not installed. Install it'],
     ['a type imported as a value', ['list', 'type.ts'], 'import it as `type Context`'],
     ['a file that throws', ['list', 'throws.ts'], 'throws.ts:2: Set KEY'],
+    ['a file that listens', ['run', 'listens.ts'], 'listens.ts listens by itself. Export its module instead'],
     ['a wrong tool', ['call', 'my app.ts', 'got'], 'has no tool "got". Use one of: get.'],
     ['a wrong option', ['run', 'my app.ts', '--port', 'x'], 'Give a whole number from 0 to 65535'],
     ['a folder that is in use', ['new', '.'], '. is not empty. Give a new or empty folder.'],

@@ -1,5 +1,5 @@
 // A new user's first minutes, from the packed tarball in an empty folder. It needs the npm registry.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { BIN, exec, folder, ROOT, start } from '../helpers.js';
@@ -14,16 +14,15 @@ async function sh(cwd: string, command: string, ...args: string[]) {
   return stdout;
 }
 
+const packed = folder();
+
 beforeAll(async () => {
-  const packed = folder();
   await sh('.', 'npm', 'pack', ROOT, '--pack-destination', packed);
-  const tarball = join(packed, readdirSync(packed)[0]!);
-  for (const name of ['server', 'proxy', 'agent'])
-    await sh('.', 'npx', '--yes', '--package', tarball, 'ferrule', 'new', `my ${name}`, '--template', name);
-  rmSync(tarball);
 });
 
-test.each(['server', 'proxy', 'agent'])('the %s passes its test and its check', async (name) => {
+test.each(['server', 'proxy', 'agent'])('a new %s passes its test and its check', async (name) => {
+  const tarball = join(packed, readdirSync(packed)[0]!);
+  await sh('.', 'npx', '--yes', '--package', tarball, 'ferrule', 'new', `my ${name}`, '--template', name);
   expect(await sh(`my ${name}`, 'npm', 'test')).toContain('passed');
   expect(await sh(`my ${name}`, 'npm', 'run', 'check')).toContain('0 errors, 0 warnings');
 });
