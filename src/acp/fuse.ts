@@ -11,8 +11,7 @@ import { isBusyState, isGone, sessionIdOf, TEAR_DOWNS } from './messages.js';
 export class Fuse {
   /** Where the component sends to its client. */
   readonly toClient: Port;
-  /** Each open request, and the one that was passed on for it. */
-  readonly #open = new Map<Exchange, Exchange>();
+  readonly #open = new Set<Exchange>();
   /** The sessions that have a turn, and whether it has been reported as busy. */
   readonly #turns = new Map<string, boolean>();
   #settled: Deferred<void> | undefined;
@@ -46,11 +45,11 @@ export class Fuse {
             ? !this.#turns.get(sessionId) && valueAt(result, 'messageId') === undefined
             : TEAR_DOWNS.has(method) && isGone(error);
           if (isOver) this.#turns.delete(sessionId);
-          this.#open.delete(exchange);
+          this.#open.delete(passed);
           exchange.settle(error, result);
           this.#checkSettled();
         });
-        this.#open.set(exchange, passed);
+        this.#open.add(passed);
         component.request(method, params, passed);
       },
     });
@@ -66,12 +65,7 @@ export class Fuse {
   /** Fails all that is owed and all later requests, and cancels the work behind them. */
   blow(reason: RpcError): void {
     this.#reason ??= reason;
-    for (const passed of [...this.#open.values()]) {
-      const { onCancel, cancelled } = passed;
-      passed.reject(reason);
-      passed.cancelled = true;
-      if (!cancelled) onCancel?.();
-    }
+    for (const passed of [...this.#open]) passed.abandon(reason);
     for (const [sessionId, isBusy] of [...this.#turns]) {
       const report = (state: JsonObject) =>
         this.toClient.notify('session/update', { sessionId, update: { sessionUpdate: 'state_update', ...state } });

@@ -19,9 +19,9 @@ export interface Limits {
   subscriptions: number;
   /** How long an HTTP session may go unused. */
   sessionIdleMs: number;
-  /** How long open requests get to end, at shutdown. */
+  /** How long open requests get to end at shutdown, and a child process after SIGTERM. */
   shutdownMs: number;
-  /** How long the state of an unanswered question stays valid. */
+  /** How long a question may go unanswered: its state stays valid, or an editor's dialog open. */
   questionMs: number;
   /** Items on one page of a list. */
   pageSize: number;

@@ -123,12 +123,7 @@ export class Peer implements Port {
 
   /** Gives up on the other end's open requests: answers each with `reason`, and cancels its work. */
   abandon(reason: RpcError): void {
-    for (const exchange of [...(this.#incoming?.values() ?? [])]) {
-      const { onCancel, cancelled: wasCancelled } = exchange;
-      exchange.reject(reason);
-      exchange.cancelled = true;
-      if (!wasCancelled) onCancel?.();
-    }
+    for (const exchange of [...(this.#incoming?.values() ?? [])]) exchange.abandon(reason);
   }
 
   #send(id: RequestId | undefined, method: string, params: unknown, outlet: Outlet): RpcError | undefined {

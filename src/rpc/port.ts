@@ -87,6 +87,14 @@ export class Exchange {
     this.onCancel?.();
   }
 
+  /** Answers it with `reason` in its holder's place, and then cancels the holder's work. */
+  abandon(reason: RpcError): void {
+    const { onCancel, cancelled: wasCancelled } = this;
+    this.reject(reason);
+    this.cancelled = true;
+    if (!wasCancelled) onCancel?.();
+  }
+
   /** A request made for this one, which is cancelled with it. */
   derive(onSettle: OnSettle): Exchange {
     const derived = new Exchange(onSettle);

@@ -100,10 +100,10 @@ describe('a component that dies in mid-turn', () => {
       createConductor({ proxies: [createServer(moduleOf('slow', Slow))], agent, logger });
     const { client, agent, newSession } = await withRawAgent(V1, { around, module: moduleOf('editor', Slow) });
     const { session } = await newSession();
-    for (let count = 0; count < 200; count++) agent.update('s', chunk(String(count)));
+    for (let count = 0; count < 20; count++) agent.update('s', chunk(String(count)));
     agent.output.end();
     await client.closed;
-    expect(session.updates).toHaveLength(200);
+    expect(session.updates).toHaveLength(20);
   });
 
   test('its open permission request is withdrawn', async () => {

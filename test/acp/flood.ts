@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { program } from './commands.js';
 
 const [WARM_UP, FLOOD] = [200_000, 1_000_000];
-/** The flood is about 200 MB of JSON, so a process that kept even a tenth of it would pass both bounds. */
+/** The flood is about 200 MB of JSON. A process that kept it would run out of heap, or grow in its buffers. */
 const [HEAP_MIB, GROWTH_MIB] = [48, 16];
 const flags = [`--max-old-space-size=${HEAP_MIB}`, '--max-semi-space-size=2'];
 
