@@ -100,7 +100,7 @@ function common({ kind, target, options }: Declaration, plans: Plans, problems: 
   }
   const invoke: Step = (value, call) => target.invoke(value, call);
   const invokeInTask: Step = (value, call) => {
-    (call as McpCall).deferToTask(scopes);
+    (call as Call & Pick<McpCall, 'deferToTask'>).deferToTask(scopes);
     return invoke(value, call);
   };
   const method = intercepted(target.interceptors, kind === 'tool' && options.task ? invokeInTask : invoke);

@@ -54,6 +54,6 @@ export class TaskCall extends McpCall {
   /** Runs the chain to its result, or to the questions that it leaves open in the round. */
   async runChain(): Promise<unknown> {
     const chain = this.server.chains.find('request', this.method);
-    return this.run(chain?.run ?? ((params) => this.finish(params)), this.params);
+    return await this.run(chain?.run ?? ((params) => this.finish(params)), this.params);
   }
 }
