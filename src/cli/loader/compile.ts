@@ -22,7 +22,7 @@ const OPTIONS: Options = {
       optimizer: { simplify: false, globals: { vars: COMMONJS_NAMES, envs: [] } },
     },
     keepClassNames: true,
-    experimental: { keepImportAttributes: true },
+    experimental: { keepImportAssertions: true },
   },
 };
 
