@@ -57,7 +57,7 @@ module.exports = {
       },
     })),
     {
-      files: ['test/**', '*.test.ts'],
+      files: ['test/**/*.{ts,mts,cts,js,mjs,cjs}', '*.test.ts'],
       rules: {
         '@typescript-eslint/no-explicit-any': 'off',
         '@typescript-eslint/no-extraneous-class': 'off',
