@@ -33,19 +33,21 @@ export class Notes {
   ) {}
 
   @Tool({ description: 'Find notes by their words', output: SearchResult, annotations: { readOnlyHint: true } })
-  async search({ query, limit }: SearchInput, ctx: Context): Promise<SearchResult> {
+  async search({ query, limit }: SearchInput, ctx: Context) {
     const words = wordsOf(query);
-    const result: SearchResult = { hits: [], total: 0, skipped: [] };
+    const hits = [];
+    const skipped: string[] = [];
+    let total = 0;
     for (const path of await this.store.list()) {
       ctx.signal.throwIfAborted();
       // One bad file must not hide the rest.
       const text = await this.store.read(path).catch((error: unknown) => {
-        result.skipped.push((error as Error).message);
+        skipped.push((error as Error).message);
       });
       if (text === undefined || !hasAll(`${path}\n${text}`, words)) continue;
-      if (++result.total <= limit) result.hits.push({ path, excerpt: excerptOf(text, words) });
+      if (++total <= limit) hits.push({ path, excerpt: excerptOf(text, words) });
     }
-    return result;
+    return { hits, total, skipped };
   }
 
   @Tool({ description: 'Read a whole note', annotations: { readOnlyHint: true } })

@@ -57,6 +57,7 @@ class Script {
   readonly routes: Routes = new Map();
   readonly turns = new Map<unknown, AbortController>();
   readonly #servers = new Map<string, Declared | undefined>();
+  readonly #greeted = new Set<Declared>();
   #isV2 = false;
 
   constructor(
@@ -111,6 +112,11 @@ class Script {
       request: (method, sent, exchange) => server.request(method, sent, Object.assign(exchange, { back: inbox })),
     });
     const { caller, inbox } = mcpClient(replying, MODERN_VERSION, this.answers);
+    // A real agent connects whether or not it calls a tool, and the proxy warns of one that does not.
+    if (declared && !this.#greeted.has(declared)) {
+      this.#greeted.add(declared);
+      caller.request('server/discover').catch(() => undefined);
+    }
     const update = (fields: SessionUpdate) => client.notify('session/update', { sessionId, update: fields });
     const messageId = this.#isV2 ? { messageId: randomUUID() } : {};
     const agent: ScriptedAgent = {

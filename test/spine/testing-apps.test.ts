@@ -176,6 +176,12 @@ describe.each([1, 2] as const)('createTestChain, ACP v%i', (protocolVersion) => 
     expect((await chain.prompt('')).text).toBe('{"cwd":"/two"}');
   });
 
+  it('draws no warning for a turn that calls no tool', async () => {
+    const logger = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
+    await (await start({ logger })).prompt('');
+    expect(logger.warn).not.toHaveBeenCalled();
+  });
+
   it('ends the turn as the script says', async () => {
     expect(await (await start({ agent: () => 'refusal' })).prompt('')).toMatchObject({ stopReason: 'refusal' });
   });
