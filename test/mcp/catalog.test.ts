@@ -13,7 +13,7 @@ import {
   Tool,
 } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, paramsOf, start, textOf, until } from './support/clients.js';
+import { moduleOf, paramsOf, start, textOf, toolNames, until } from './support/clients.js';
 import { ERAS, LEGACY, MODERN } from './support/wire-check.js';
 
 class Trip {
@@ -66,7 +66,6 @@ class Things {
   }
 }
 
-const names = async (app: any) => (await app.listTools()).map(({ name }: any) => name);
 const methods = (app: any) => app.notifications.map(({ method }: any) => method.replace('notifications/', ''));
 const SUBSCRIPTION_ID = 'io.modelcontextprotocol/subscriptionId';
 
@@ -86,20 +85,20 @@ describe.each(ERAS)('in %s', (protocolVersion) => {
   test('changes that are made together are announced once, and no change is not', async () => {
     const app = await hearing(protocolVersion);
     const catalog = app.get(Catalog);
-    expect(await names(app)).toEqual(['read', 'write', 'erase']);
+    expect(await toolNames(app)).toEqual(['read', 'write', 'erase']);
     catalog.disable('write');
     catalog.remove('erase');
     catalog.add({ kind: 'tool', name: 'echo', input: Id, handler: ({ id }) => id });
-    expect(await names(app)).toEqual(['read', 'echo']);
+    expect(await toolNames(app)).toEqual(['read', 'echo']);
     expect(textOf(await app.callTool('echo', { id: 'x' }))).toBe('x');
     expect(await app.callTool('echo')).toMatchObject({ isError: true });
     await expect(app.callTool('write')).rejects.toThrow('Tool not found: write');
     catalog.enable('read');
-    await names(app);
+    await toolNames(app);
     expect(methods(app)).toEqual(['tools/list_changed']);
     catalog.enable('write');
     catalog.enable('write');
-    expect(await names(app)).toEqual(['read', 'write', 'echo']);
+    expect(await toolNames(app)).toEqual(['read', 'write', 'echo']);
     expect(methods(app)).toHaveLength(2);
   });
 
@@ -124,7 +123,7 @@ describe.each(ERAS)('in %s', (protocolVersion) => {
     notifier.promptsChanged();
     notifier.resourcesChanged();
     notifier.notify('notifications/custom', { n: 1n });
-    await names(app);
+    await toolNames(app);
     const inSession = ['prompts/list_changed', 'resources/list_changed', 'custom'];
     expect(methods(app)).toEqual(['resources/updated', ...(protocolVersion === LEGACY ? inSession : [])]);
     expect(app.notifications[0].params).toMatchObject({ uri: 'row://1' });
@@ -195,7 +194,7 @@ describe('subscriptions', () => {
     expect(honoured).toEqual({ promptsListChanged: true, resourceSubscriptions: ['row://1'] });
     stop.abort();
     await expect(cancelled).rejects.toThrow();
-    await names(app);
+    await toolNames(app);
     app.get(Notifier).promptsChanged();
     await app.close();
     expect(paramsOf(app.notifications, 'prompts/list_changed')).toEqual([{ _meta }]);
@@ -212,7 +211,7 @@ describe('the tools filter', () => {
   ])('%j offers %j, and enabling does not undo it', async (tools, offered) => {
     const app = await start([Things], { tools });
     app.get(Catalog).enable('erase');
-    expect(await names(app)).toEqual(offered);
+    expect(await toolNames(app)).toEqual(offered);
     const [hidden, unknown] = await Promise.all(
       ['erase', 'other'].map((name) => app.callTool(name).catch(JSON.stringify)),
     );
@@ -230,7 +229,7 @@ describe('the tools filter', () => {
         this.catalog.add({ kind: 'tool', name: 'late', handler() {} });
       }
     }
-    expect(await names(await start([Things, Plugins], { tools: { only: ['late'] } }))).toEqual(['late']);
+    expect(await toolNames(await start([Things, Plugins], { tools: { only: ['late'] } }))).toEqual(['late']);
     await expect(start([Plugins], { tools: { only: ['lat'] } })).rejects.toThrow('names "lat"');
   });
 });

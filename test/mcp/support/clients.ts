@@ -91,3 +91,6 @@ export const textOf = (result: any): string => result.content.map((block: any) =
 /** The params of the notifications of one kind, such as `progress`. */
 export const paramsOf = (messages: any[], kind: string): any[] =>
   messages.filter(({ method }) => method === `notifications/${kind}`).map(({ params }) => params);
+
+/** The names of the tools that an app lists. */
+export const toolNames = async (app: any): Promise<string[]> => (await app.listTools()).map(({ name }: any) => name);
