@@ -1,5 +1,5 @@
 import { callerKey } from '../api/built-ins.js';
-import { messageOf } from '../api/errors.js';
+import { messageOf, type RpcError } from '../api/errors.js';
 import { heapBytes } from '../api/json.js';
 import { overLimit } from '../api/limits.js';
 import { invalidToken } from '../auth/refusals.js';
@@ -14,9 +14,18 @@ const LISTEN = 'subscriptions/listen';
 /** Who sent a request, as well as can be told. */
 const senderOf = (origin: Origin | undefined) => callerKey(origin?.auth) || (origin?.address ?? '');
 
+/** What `heapBytes` would say of some JSON, told without parsing it. Brackets inside strings count too. */
+function heapBytesOfText(json: string): number {
+  let bytes = json.length;
+  for (const bracket of '{[')
+    for (let at = json.indexOf(bracket); at >= 0; at = json.indexOf(bracket, at + 1)) bytes += 64;
+  return bytes;
+}
+
 /** The limits that hold across all of an endpoint's connections. */
 export class EndpointAdmission implements Admission {
   readonly #rate: RateLimiter | undefined;
+  /** The heap of the open requests that are not small. */
   #openBytes = 0;
 
   constructor(
@@ -26,21 +35,33 @@ export class EndpointAdmission implements Admission {
     this.#rate = rateLimit && new RateLimiter(rateLimit);
   }
 
+  screen(json: string): RpcError | undefined {
+    return this.#openBytes > 0 && json.length > SMALL_BYTES ? this.#noRoomFor(heapBytesOfText(json)) : undefined;
+  }
+
   check(method: string, params: unknown, origin: Origin | undefined): void {
     // A body may take minutes to follow the head that was checked.
     if (origin?.expiresAt !== undefined && origin.expiresAt <= Date.now()) throw invalidToken('has expired');
     if (origin) this.#rate?.take(this.#rateKey(origin));
-    const { queuedBytes, sessionBytes } = this.settings.limits;
+    const { sessionBytes } = this.settings.limits;
     if (method === 'initialize' && heapBytes(params) > sessionBytes)
       throw overLimit('sessionBytes', sessionBytes, 'The initialize request is too large to keep');
-    if (this.#openBytes > queuedBytes && heapBytes(params) > SMALL_BYTES)
-      throw overLimit('queuedBytes', queuedBytes, 'The server is busy with large requests');
+    // A large request that is alone is let in whatever it takes, since messageBytes has allowed it.
+    const refusal = this.#openBytes > 0 && this.#noRoomFor(heapBytes(params));
+    if (refusal) throw refusal;
   }
 
   hold(_method: string, params: unknown): () => void {
-    const bytes = heapBytes(params);
+    const weight = heapBytes(params);
+    const bytes = weight > SMALL_BYTES ? weight : 0;
     this.#openBytes += bytes;
     return () => (this.#openBytes -= bytes);
+  }
+
+  #noRoomFor(bytes: number): RpcError | undefined {
+    const { queuedBytes } = this.settings.limits;
+    const fits = bytes <= SMALL_BYTES || this.#openBytes + bytes <= queuedBytes;
+    return fits ? undefined : overLimit('queuedBytes', queuedBytes, 'The server is busy with large requests');
   }
 
   #rateKey(origin: Origin): string {

@@ -179,6 +179,8 @@ export class HttpEndpoint {
   }
 
   #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
+    const noRoom = typeof body === 'string' && this.#connected.admission?.screen?.(body);
+    if (noRoom) return this.#refuse(http, headers, noRoom);
     let message = body;
     try {
       if (typeof body === 'string') message = JSON.parse(body);

@@ -10,6 +10,8 @@ import { faultOf, readError, unserialisable, writeCall, writeError, writeResult 
 
 /** Limits that many peers share. */
 export interface Admission {
+  /** Gives the error for a message that there is no room even to parse. */
+  screen?(json: string): RpcError | undefined;
   /** Throws an `RpcError` for a request that must not start. */
   check(method: string, params: unknown, origin: Origin | undefined): void;
   /** Counts a request that stays open. Gives the function to call when it ends. */

@@ -41,6 +41,8 @@ export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, rea
   const peer = new Peer(link, dialect, settings);
   link.open({
     text(text) {
+      const refusal = settings.admission?.screen?.(text);
+      if (refusal) return this.tooLong(refusal, text.slice(0, 256));
       let message: unknown;
       try {
         message = JSON.parse(text);

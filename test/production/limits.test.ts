@@ -212,6 +212,17 @@ describe('over WebSocket', () => {
     expect(String((await once(socket, 'message'))[0])).toContain('taken');
   });
 
+  test('queuedBytes holds open requests, and refuses a long one unparsed but by its id', async () => {
+    const { module, entered } = desk();
+    const { url } = await serve(module, { limits: { queuedBytes: 100_000 } });
+    const { call } = await openSocket(url);
+    const long = { text: 'x'.repeat(60_000) };
+    void call('wait', long);
+    await entered(1);
+    expect((await call('take', long)).error.data.limit).toBe('queuedBytes');
+    expect((await call('take', { text: 'x'.repeat(30_000) })).result).toBeDefined();
+  });
+
   test('inputDepth, requestsInFlight and sessions', async () => {
     const { module, entered, release } = desk();
     const { url } = await serve(module, { limits: { requestsInFlight: 2, sessions: 1 } });
