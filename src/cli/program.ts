@@ -38,8 +38,9 @@ function fileCommand(...definition: Parameters<typeof subcommand>): Command {
     .hook('preAction', async ({ args: [file = ''] }) => {
       const other = otherCommandFor(file);
       if (other === undefined) return;
+      // From here on the process is that copy's, and so is its ending.
+      process.removeAllListeners('beforeExit');
       await import(other);
-      // That copy ends the process, and this one must do no more.
       await new Promise(() => undefined);
     });
 }
