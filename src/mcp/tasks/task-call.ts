@@ -1,9 +1,11 @@
-import type { Awaitable } from '../../api/awaitable.js';
+import { andThen, attempt, type Awaitable } from '../../api/awaitable.js';
 import type { JsonObject } from '../../api/json.js';
 import { deadEnd, Exchange } from '../../rpc/port.js';
+import type { Operation } from '../../rpc/telemetry.js';
 import { McpCall } from '../call.js';
 import { McpConnection } from '../connection.js';
 import { modernProfile } from '../eras.js';
+import { mcpOperation } from '../operation.js';
 import { type Memory, Round } from '../round.js';
 import type { McpServer } from '../server.js';
 import type { TaskRequest } from './record.js';
@@ -52,8 +54,31 @@ export class TaskCall extends McpCall {
   }
 
   /** Runs the chain to its result, or to the questions that it leaves open in the round. */
-  async runChain(): Promise<unknown> {
-    const chain = this.server.chains.find('request', this.method);
-    return await this.run(chain?.run ?? ((params) => this.finish(params)), this.params);
+  runChain(): Promise<unknown> {
+    const { chains, telemetry } = this.server;
+    const chain = chains.find('request', this.method)?.run ?? ((params: unknown) => this.finish(params));
+    return new Promise((resolve, reject) => {
+      const spanned = new Exchange(() => undefined);
+      const fail = (thrown: unknown) => {
+        // To stop for a question is no failure.
+        if (this.round.open.size > 0) spanned.resolve(undefined);
+        else spanned.reject(thrown);
+        reject(thrown);
+      };
+      const succeed = (result: unknown) => {
+        spanned.resolve(result);
+        resolve(result);
+      };
+      const work = () => void attempt(() => andThen(this.run(chain, this.params), succeed), fail);
+      if (telemetry) telemetry.begin(this.#operation(), spanned).run(work);
+      else work();
+    });
+  }
+
+  /** The call's own span ended when the task was made, so each run gets another, marked as a task's. */
+  #operation(): Operation {
+    const call = mcpOperation(this.connection, this.method, this.params, this.origin);
+    const labels = { ...call.labels, 'network.transport': undefined, 'ferrule.task': true };
+    return { ...call, name: `${call.name} (task)`, labels };
   }
 }
