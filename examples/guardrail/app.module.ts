@@ -2,6 +2,7 @@ import { Module } from 'ferrule';
 import { Files } from './files.js';
 import { Guardrail } from './guardrail.js';
 import { readRules, Rules } from './rules.js';
+import { ToolCalls } from './tool-calls.js';
 import { TrailTool } from './trail-tool.js';
 
 /** A proxy with the rules that `GUARDRAIL_RULES` names, and its log where `GUARDRAIL_LOG` says. */
@@ -11,6 +12,7 @@ import { TrailTool } from './trail-tool.js';
   instructions: 'Rules limit the files and commands that you may use. When one is denied, audit_trail says why.',
   providers: [
     Guardrail,
+    ToolCalls,
     TrailTool,
     { provide: Files, useFactory: () => Files.fromEnvironment() },
     { provide: Rules, inject: [Files], useFactory: ({ rules }: Files) => (rules ? readRules(rules) : new Rules()) },

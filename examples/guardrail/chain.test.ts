@@ -101,6 +101,22 @@ describe.each(Object.keys(ACTS))('%s', (method) => {
   });
 });
 
+it.each([
+  ['work/a', true],
+  ['other/a', false],
+])('judges a request that gives only an id by what was announced of its call: %s', async (file, allowed) => {
+  const agent = ({ client, sessionId, text: path, update }: ScriptedAgent) => {
+    update({ sessionUpdate: 'tool_call', toolCallId: 't1', title: 'Edit a', kind: 'edit' });
+    update({ sessionUpdate: 'tool_call_update', toolCallId: 't1', content: [{ type: 'diff', path, newText: '' }] });
+    const options = [{ optionId: 'yes', name: 'Yes', kind: 'allow_once' } as const];
+    return client.request('session/request_permission', { sessionId, toolCall: { toolCallId: 't1' }, options });
+  };
+  const { chain, home, logged } = await start(everything('allow'), { agent });
+  await chain.prompt(join(home, file));
+  expect(logged()).toMatchObject([{ subject: 'Edit a', allowed }]);
+  expect(chain.editorSaw.map(({ method }) => method)).toEqual(['session/update', 'session/update']);
+});
+
 it('denies an fs method that it does not know', async () => {
   const agent = saying(({ client, sessionId }) => client.request('fs/remove' as any, { sessionId } as never));
   const { chain, logged } = await start({}, { agent, editor: { 'fs/remove': {} } });

@@ -14,6 +14,7 @@ import {
 import { CommandLine } from './command-line.js';
 import { Policy } from './policy.js';
 import { Referee, type Wish } from './referee.js';
+import { ToolCalls } from './tool-calls.js';
 
 type Ask = 'session/request_permission';
 type Read = 'fs/read_text_file';
@@ -28,23 +29,20 @@ export class Guardrail {
   constructor(
     private readonly policy: Policy,
     private readonly referee: Referee,
+    private readonly toolCalls: ToolCalls,
   ) {}
 
   @OnRequest('session/request_permission')
   async review(params: Params<Ask>, ctx: AcpContext): Promise<Result<Ask>> {
+    const toolCall = this.toolCalls.describe(params.sessionId, params.toolCall);
     // After an "always" the agent would stop asking, and the rules would no longer be heard.
     const options = params.options.filter(({ kind }) => kind !== 'allow_always');
     const approvals = options.filter(({ kind }) => kind === 'allow_once');
     let answer: Result<Ask> | undefined;
 
     const { allowed } = await this.referee.decide(ctx, {
-      subject: params.toolCall.title ?? params.toolCall.toolCallId,
-      // A choice between several ways to go ahead is for a person to make.
-      ruling: this.policy
-        .onToolCall(params.toolCall)
-        .then((ruling) =>
-          ruling.verdict === 'allow' && approvals.length !== 1 ? { ...ruling, verdict: 'ask' } : ruling,
-        ),
+      subject: toolCall.title ?? params.toolCall.toolCallId,
+      ruling: this.policy.onToolCall(toolCall, approvals.length),
       async ask(signal) {
         const reply = await ctx.client.request('session/request_permission', { ...params, options }, { signal });
         const { outcome } = reply;

@@ -1,6 +1,7 @@
-import { type Params, Service, Session } from 'ferrule';
+import { Service, Session } from 'ferrule';
 import type { CommandLine } from './command-line.js';
 import { Rules, type Verdict, verdictFor } from './rules.js';
+import type { ToolCall } from './tool-calls.js';
 import { Workspace } from './workspace.js';
 
 /** A verdict, and why. */
@@ -32,14 +33,15 @@ export class Policy {
     return objection ? deny(objection) : this.#onKind(kind);
   }
 
-  async onToolCall({ kind, locations, content }: Params<'session/request_permission'>['toolCall']): Promise<Ruling> {
-    const diffs = (content ?? []).filter((part) => part.type === 'diff');
-    const paths = [...(locations ?? []), ...diffs].map(({ path }) => path);
+  /** `approvals` is how many ways to go ahead the agent offers. */
+  async onToolCall({ kind = 'other', paths }: ToolCall, approvals: number): Promise<Ruling> {
     const objection = await this.workspace.objectionTo(paths, this.session.cwd);
     if (objection) return deny(objection);
-    const ruling = this.#onKind(kind ?? 'other');
-    const isVague = paths.length === 0 && KINDS_WITH_PATHS.includes(kind ?? '');
-    return isVague && ruling.verdict === 'allow' ? { verdict: 'ask', reason: 'the agent names no file' } : ruling;
+    const ruling = this.#onKind(kind);
+    if (ruling.verdict !== 'allow') return ruling;
+    if (approvals !== 1) return { verdict: 'ask', reason: 'the choice is for a person to make' };
+    const isVague = paths.length === 0 && KINDS_WITH_PATHS.includes(kind);
+    return isVague ? { verdict: 'ask', reason: 'the agent names no file' } : ruling;
   }
 
   async onCommand(line: CommandLine, cwd: string, env: { name: string; value: string }[]): Promise<Ruling> {

@@ -10,6 +10,7 @@ import { Guardrail } from './guardrail.js';
 import { Policy } from './policy.js';
 import { Referee } from './referee.js';
 import { readRules, Rules } from './rules.js';
+import { ToolCalls } from './tool-calls.js';
 import { TrailTool } from './trail-tool.js';
 import { Workspace } from './workspace.js';
 
@@ -40,7 +41,7 @@ function setUp(overrides: Partial<Rules> = {}) {
   const rules = Object.assign(readRules(SAMPLE), overrides);
   const log = new AuditLog(files);
   const policy = new Policy(rules, session, new Workspace(session, rules, files));
-  const guardrail = new Guardrail(policy, new Referee(rules, session, log));
+  const guardrail = new Guardrail(policy, new Referee(rules, session, log), new ToolCalls());
   const trail = async () => (await new TrailTool(session, log).read({ limit: 20 })).decisions;
   return { cwd, session, guardrail, trail, next: vi.fn(async () => ({}) as any) };
 }
