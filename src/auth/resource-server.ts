@@ -75,10 +75,9 @@ export class ResourceServer implements Authenticator {
       fields = { error: error.error, error_description: error.error && error.reason, scope: this.#scopes.join(' ') };
     } else return undefined;
     // RFC 6750 wants at least one parameter.
-    const where = this.#metadataUrl ? { resource_metadata: this.#metadataUrl } : { realm: 'mcp' };
-    const parameters = Object.entries({ ...fields, ...where }).flatMap(([name, value]) =>
-      value ? `${name}=${quoted(value)}` : [],
-    );
+    if (this.#metadataUrl) fields.resource_metadata = this.#metadataUrl;
+    else fields.realm = 'mcp';
+    const parameters = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}=${quoted(value)}` : []));
     return `Bearer ${parameters.join(', ')}`;
   }
 
@@ -86,7 +85,7 @@ export class ResourceServer implements Authenticator {
     if (!verified) throw invalidToken('is not valid');
     const { subject, issuer = this.options.issuer ?? '', clientId, scopes = [], claims = {}, expiresAt } = verified;
     // Callers without a subject would all be one caller, and a string of scopes would match by its parts.
-    const isSound = typeof subject === 'string' && subject !== '' && Array.isArray(scopes as unknown);
+    const isSound = typeof subject === 'string' && subject !== '' && typeof scopes === 'object';
     if (!isSound || !(expiresAt === undefined || expiresAt instanceof Date))
       throw new Error('auth.verify must return { subject: string, scopes?: string[], expiresAt?: Date }, or nothing');
     if (expiresAt && !(expiresAt.getTime() > Date.now())) throw invalidToken('has expired');

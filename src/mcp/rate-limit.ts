@@ -22,10 +22,12 @@ export class TooManyRequests extends Refusal {
   }
 }
 
+type Buckets = Map<string, { tokens: number; at: number }>;
+
 /** A token bucket for each caller. One that is left alone for `perMs` is full, so two generations are enough to keep. */
 export class RateLimiter {
-  #recent = new Map<string, { tokens: number; at: number }>();
-  #older: ReadonlyMap<string, { tokens: number; at: number }> = new Map();
+  #recent: Buckets = new Map();
+  #older: Buckets = new Map();
   #recentSince = performance.now();
 
   constructor(private readonly limit: RateLimit) {}
@@ -34,8 +36,11 @@ export class RateLimiter {
   take(key: string): void {
     const { requests, perMs } = this.limit;
     const now = performance.now();
-    if (now - this.#recentSince >= perMs)
-      [this.#older, this.#recent, this.#recentSince] = [this.#recent, new Map(), now];
+    if (now - this.#recentSince >= perMs) {
+      this.#older = this.#recent;
+      this.#recent = new Map();
+      this.#recentSince = now;
+    }
     const bucket = this.#recent.get(key) ?? this.#older.get(key) ?? { tokens: requests, at: now };
     const tokens = Math.min(requests, bucket.tokens + ((now - bucket.at) * requests) / perMs);
     if (tokens < 1) throw new TooManyRequests(this.limit, Math.ceil(((1 - tokens) * perMs) / requests));

@@ -75,7 +75,9 @@ class WebSocketLink implements Link {
     });
     const pinging = setInterval(() => socket.ping(), PING_MS).unref();
     // Pongs to a client that does not read would pile up.
-    socket.on('ping', (data) => this.#backlog.pressure() ?? socket.pong(data, false, this.#backlog.update));
+    socket.on('ping', (data) => {
+      if (!this.#backlog.pressure()) socket.pong(data, false, this.#backlog.update);
+    });
     socket.on('close', () => {
       clearInterval(pinging);
       this.#backlog.update();

@@ -36,6 +36,12 @@ export function desk(scopes: string[] = []) {
     }
 
     @Tool()
+    flood(_: NoInput, ctx: Context) {
+      const text = 'x'.repeat(1_000_000);
+      for (let sent = 0; sent < 30; sent++) void ctx.notify('notifications/flood', { text });
+    }
+
+    @Tool()
     async ask(_: NoInput, ctx: Context) {
       return (await ctx.confirm('Sure?')) ? 'yes' : 'no';
     }

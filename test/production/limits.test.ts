@@ -60,6 +60,12 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
     expect((await call('take', heavy)).status).toBe(200);
   });
 
+  test('queuedBytes holds what the reader has yet to take', async () => {
+    const { call, logger } = await serve(desk().module, { limits: { queuedBytes: 2_000_000 } }, mount);
+    expect((await call('flood')).result).toBeDefined();
+    expect(logger.entries[0]!.message).toContain('was not sent: The reader is too far behind: limits.queuedBytes');
+  });
+
   test('inputDepth', async () => {
     const { call } = await serve(desk().module, {}, mount);
     expect((await call('take', nested(64))).result.content[0].text).toBe('taken');
@@ -221,6 +227,11 @@ describe('over WebSocket', () => {
     await entered(1);
     expect((await call('take', long)).error.data.limit).toBe('queuedBytes');
     expect((await call('take', { text: 'x'.repeat(30_000) })).result).toBeDefined();
+  });
+
+  test('queuedBytes holds what the reader has yet to take', async () => {
+    const { url } = await serve(desk().module, { limits: { queuedBytes: 2_000_000 } });
+    expect((await (await openSocket(url)).call('flood')).error.data.limit).toBe('queuedBytes');
   });
 
   test('inputDepth, requestsInFlight and sessions', async () => {
