@@ -1,32 +1,7 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { bearer, openSocket, replyOf } from './harness.js';
-import { RESOURCE, startIssuer } from './issuer.js';
-import { type Headers, modern, TAKES_TASKS } from './wire.js';
-
-const patiently = { timeout: 20_000 };
-
-function start(file: string, options = {}, env = {}) {
-  const path = fileURLToPath(new URL(file, import.meta.url));
-  const child = spawn(process.execPath, ['--import', 'ferrule/register', path, JSON.stringify(options)], { env });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-  const ended = Promise.all([once(child, 'exit'), text(child.stderr)]).then(([[code], stderr]) => ({ code, stderr }));
-  return { child, ended, line: async (): Promise<string> => (await lines.next()).value };
-}
-
-function post(url: string, method: string, params: object, extra?: Headers) {
-  const { message, headers } = modern(method, params);
-  const all = { ...headers, ...extra, 'content-type': 'application/json' };
-  return fetch(url, { method: 'POST', headers: all, body: JSON.stringify(message) });
-}
+import { post, start, startTrackers } from './processes.js';
+import { modern } from './wire.js';
 
 test('on SIGTERM health fails, new work is refused, open work ends, and then the services stop', async () => {
   const { child, line, ended } = start('child.ts', { port: 0, limits: { shutdownMs: 60_000 } });
@@ -69,21 +44,14 @@ test('on stdio each limit holds, and SIGTERM ends what outlasts shutdownMs', asy
 });
 
 test('the tracker example runs as its page says, with a real issuer and a task', async () => {
-  const { issuer, sign } = await startIssuer();
-  const folder = await mkdtemp(join(tmpdir(), 'tracker-'));
-  onTestFinished(() => rm(folder, { recursive: true }));
-  const env = { PUBLIC_URL: RESOURCE, ISSUER: issuer, PORT: '0', DATA_DIR: folder };
-  const url = (await start('../../examples/tracker/main.ts', {}, env).line()).split(' ').at(-1)!;
-  const alice = bearer(await sign({ scope: 'issues:read issues:write' }));
+  const { urls, sign, asAlice } = await startTrackers(1);
+  const url = urls[0]!;
   const file = { name: 'file', arguments: { title: 'First' } };
   expect((await post(url, 'tools/call', file)).status).toBe(401);
   expect((await post(url, 'tools/call', file, bearer(await sign({ scope: 'issues:read' })))).status).toBe(403);
-  expect((await post(url, 'tools/call', file, alice)).status).toBe(200);
-
-  const request = async (method: string, params: object) =>
-    (await replyOf(await post(url, method, { ...params, _meta: TAKES_TASKS }, alice))).result;
-  const { taskId } = await request('tools/call', { name: 'report' });
+  await asAlice(url, 'tools/call', file);
+  const { taskId } = await asAlice(url, 'tools/call', { name: 'report' });
   await expect
-    .poll(async () => (await request('tasks/get', { taskId })).result?.structuredContent, patiently)
+    .poll(async () => (await asAlice(url, 'tasks/get', { taskId })).result?.structuredContent, { timeout: 20_000 })
     .toEqual({ authors: [{ author: 'alice', open: 1, closed: 0 }] });
 });
