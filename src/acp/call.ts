@@ -141,7 +141,7 @@ export class AcpCall extends Call implements Speaker {
     if (this.#flushing || this.exchange?.settled) return;
     this.#flushing = setTimeout(() => this.#end(), FLUSH_MS);
     const { promise } = (this.#replied ??= deferred<boolean>());
-    if (session) session.turns = session.turns.then(async () => void (await promise));
+    if (session) session.turns = Promise.all([session.turns, promise]);
   }
 
   #cancel(): void {

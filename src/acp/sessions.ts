@@ -16,7 +16,7 @@ export class AcpSession {
   /** Updates that wait for the reply that tells the client the session's id. Unset once that has gone. */
   held: unknown[] | undefined;
   /** What must end before its services stop: v2 turns, which run one after another, and cancelled prompts. */
-  turns: Promise<void> = Promise.resolve();
+  turns: Promise<unknown> = Promise.resolve();
   /** The ids of accepted v2 prompts, by idempotency key. */
   accepted: Map<string, string> | undefined;
   /** The session that this one takes the id of, until its set-up is answered. */
