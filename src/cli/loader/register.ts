@@ -4,5 +4,5 @@ import type { MessagePort } from 'node:worker_threads';
 /** Lets this process import TypeScript. `port` is sent the path of each of the project's files as it loads. */
 export function registerTypeScript(port?: MessagePort): void {
   process.setSourceMapsEnabled(true);
-  register('./hooks.js', import.meta.url, { data: port, transferList: port ? [port] : [] });
+  register('#loader-hooks', import.meta.url, { data: port, transferList: port ? [port] : [] });
 }

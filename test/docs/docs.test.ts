@@ -1,0 +1,82 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import ts from 'typescript';
+import { expect, test } from 'vitest';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const markdownIn = (folder: string) =>
+  readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.md') && !path.startsWith('api'))
+    .map((path) => join(root, folder, path));
+const pages = [join(root, 'README.md'), ...markdownIn('docs'), ...markdownIn('examples')].map((path) => ({
+  path,
+  text: readFileSync(path, 'utf8'),
+}));
+
+test('every TypeScript snippet compiles', { timeout: 180_000 }, () => {
+  // Each snippet is a file beside its page, named by the line that it starts on.
+  const snippets = new Map(
+    pages.flatMap(({ path, text }) =>
+      [...text.matchAll(/^ *```ts\n([^]*?)^ *```/gm)].map(({ 1: code, index }) => [
+        `${path}.line-${text.slice(0, index).split('\n').length}.ts`,
+        `${code}\nexport {};`,
+      ]),
+    ),
+  );
+  expect(snippets.size).toBeGreaterThan(0);
+
+  const { options } = ts.convertCompilerOptionsFromJson(
+    {
+      target: 'ES2022',
+      lib: ['ES2023'],
+      module: 'NodeNext',
+      types: ['node'],
+      strict: true,
+      isolatedModules: true,
+      experimentalDecorators: true,
+      emitDecoratorMetadata: true,
+      skipLibCheck: true,
+      noEmit: true,
+    },
+    root,
+  );
+  const host = ts.createCompilerHost(options);
+  host.readFile = (path) => snippets.get(path) ?? ts.sys.readFile(path);
+  const program = ts.createProgram([...snippets.keys()], options, host);
+  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
+});
+
+const anchorsOf = (text: string) =>
+  [...text.matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link between pages leads somewhere', () => {
+  const broken = pages.flatMap(({ path, text }) =>
+    [...text.replace(/```[^]*?```|`[^`\n]*`/g, '').matchAll(/\]\((?!\w+:)([^)#]*)#?([^)]*)\)/g)].flatMap(
+      ([link, file, anchor]) => {
+        const target = file ? join(dirname(path), file) : path;
+        const isThere = existsSync(target) && (!anchor || anchorsOf(readFileSync(target, 'utf8')).includes(anchor));
+        return isThere ? [] : [`${relative(root, path)}: ${link}`];
+      },
+    ),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  const unlisted = readdirSync(join(root, 'docs')).filter(
+    (name) => name.endsWith('.md') && !pages[0].text.includes(`(docs/${name})`),
+  );
+  expect(unlisted).toEqual([]);
+});
+
+test('the reference names every value that the package exports', async () => {
+  const reference = readFileSync(join(root, 'docs/reference.md'), 'utf8');
+  const entries = await Promise.all([import('ferrule'), import('ferrule/testing'), import('ferrule/redis')]);
+  expect(entries.flatMap(Object.keys).filter((name) => !new RegExp(`\`@?${name}\\b`).test(reference))).toEqual([]);
+});
