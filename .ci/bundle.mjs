@@ -3,13 +3,22 @@ import { rmSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { build } from 'rolldown';
 
-const entries = ['index', 'testing/index', 'redis/index', 'cli/bin', 'cli/register', 'cli/loader/hooks', 'cli/watch/child'];
+const entries = [
+  'index',
+  'testing/index',
+  'redis/index',
+  'cli/bin',
+  'cli/register',
+  'cli/loader/hooks',
+  'cli/watch/child',
+];
 
 rmSync('dist', { recursive: true, force: true });
 await build({
   input: Object.fromEntries(entries.map((path) => [path, `src/${path}.ts`])),
   platform: 'node',
-  external: (id, importer) => importer !== undefined && !id.startsWith('.') && !isAbsolute(id) && !id.startsWith('@oxc-project/'),
+  external: (id, importer) =>
+    importer !== undefined && !id.startsWith('.') && !isAbsolute(id) && !id.startsWith('@oxc-project/'),
   output: {
     dir: 'dist',
     // As deep as src/cli, so that a path from import.meta.url means the same in both.

@@ -75,7 +75,9 @@ class Supervisor {
   #start(): Link | undefined {
     if (this.#isEnding) return undefined;
     const pipe = this.#relay ? 'pipe' : 'ignore';
-    const child = fork(new URL(import.meta.resolve('#watched-child')), [this.job], { stdio: [pipe, pipe, 'inherit', 'ipc'] });
+    const child = fork(new URL(import.meta.resolve('#watched-child')), [this.job], {
+      stdio: [pipe, pipe, 'inherit', 'ipc'],
+    });
     child.on('message', (file) => typeof file === 'string' && this.watch(file));
     const ended = new Promise((resolve) => child.on('exit', resolve)).then(() => {
       this.#child = undefined;
