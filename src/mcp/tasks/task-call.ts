@@ -1,4 +1,4 @@
-import { andThen, attempt, type Awaitable } from '../../api/awaitable.js';
+import { andThen, attempt, type Awaitable, deferred } from '../../api/awaitable.js';
 import type { JsonObject } from '../../api/json.js';
 import { deadEnd, Exchange } from '../../rpc/port.js';
 import type { Operation } from '../../rpc/telemetry.js';
@@ -57,22 +57,22 @@ export class TaskCall extends McpCall {
   runChain(): Promise<unknown> {
     const { chains, telemetry } = this.server;
     const chain = chains.find('request', this.method)?.run ?? ((params: unknown) => this.finish(params));
-    return new Promise((resolve, reject) => {
-      const spanned = new Exchange(() => undefined);
-      const fail = (thrown: unknown) => {
-        // To stop for a question is no failure.
-        if (this.round.open.size > 0) spanned.resolve(undefined);
-        else spanned.reject(thrown);
-        reject(thrown);
-      };
-      const succeed = (result: unknown) => {
-        spanned.resolve(result);
-        resolve(result);
-      };
-      const work = () => void attempt(() => andThen(this.run(chain, this.params), succeed), fail);
-      if (telemetry) telemetry.begin(this.#operation(), spanned).run(work);
-      else work();
-    });
+    const { promise, resolve, reject } = deferred<unknown>();
+    const spanned = new Exchange(() => undefined);
+    const fail = (thrown: unknown) => {
+      // To stop for a question is no failure.
+      if (this.round.open.size > 0) spanned.resolve(undefined);
+      else spanned.reject(thrown);
+      reject(thrown);
+    };
+    const succeed = (result: unknown) => {
+      spanned.resolve(result);
+      resolve(result);
+    };
+    const work = () => void attempt(() => andThen(this.run(chain, this.params), succeed), fail);
+    if (telemetry) telemetry.begin(this.#operation(), spanned).run(work);
+    else work();
+    return promise;
   }
 
   /** The call's own span ended when the task was made, so each run gets another, marked as a task's. */
