@@ -26,7 +26,7 @@ it.each([
 ])('names the peers that are missing beside %j', (installed, message) => {
   const folder = mkdtempSync(join(tmpdir(), 'ferrule-peers-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const part of ['api', 'redis'])
+  for (const part of ['parts', 'redis'])
     cpSync(new URL(`../../dist/${part}`, import.meta.url), join(folder, part), { recursive: true });
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   for (const name of installed) {
