@@ -13,7 +13,7 @@ const program = ts.createProgram(
     ...ts.convertCompilerOptionsFromJson(compilerOptions, path('../..')).options,
     paths: { ferrule: [path('../../src/index.ts')] },
     rootDir: path('../..'),
-    declaration: false,
+    declaration: false, emitDeclarationOnly: false,
   },
 );
 
