@@ -47,7 +47,7 @@ export class AcpCall extends Call implements Speaker {
     this.span = layer.app.telemetry?.begin(acpOperation(this), exchange);
     if (session && method === 'session/prompt') session.turnSpan = this.span;
     session?.calls.add(this);
-    exchange.onCancel = () => this.#cancel();
+    exchange.whenCancelled(() => this.#cancel());
   }
 
   get isSilenced(): boolean {

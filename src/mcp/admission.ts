@@ -76,7 +76,7 @@ export class EndpointAdmission implements Admission {
 
 /** Outside a session each request has a peer of its own. So a caller counts as a connection, and a listener as a session. */
 export class SessionlessAdmission implements Admission {
-  readonly #open = new Map<string, number>();
+  #open = new Map<string, number>();
   #listeners = 0;
 
   constructor(
@@ -108,6 +108,8 @@ export class SessionlessAdmission implements Admission {
     if (sender === undefined) return void (this.#listeners += change);
     const open = (this.#open.get(sender) ?? 0) + change;
     if (open > 0) this.#open.set(sender, open);
-    else this.#open.delete(sender);
+    else if (this.#open.size > 1) this.#open.delete(sender);
+    // A fresh map costs the collector less than an old one that keeps shrinking.
+    else this.#open = new Map();
   }
 }

@@ -157,7 +157,7 @@ export class McpCall extends Call {
 
   /** Throws unless the request's headers agree with a tool's mirrored arguments, where it has such headers. */
   checkMirrored(mirrored: readonly MirroredArgument[]): void {
-    if (mirrored.length > 0 && this.origin?.mirrorsBody)
+    if (mirrored.length > 0 && this.client.isModern && this.origin?.network === 'http')
       checkArgumentHeaders(this.origin.headers, mirrored, this.params.arguments);
   }
 

@@ -99,10 +99,10 @@ export class McpConnection implements Connection, Listener {
     }
     if (!isPending(outcome)) return exchange.resolve(outcome);
 
-    exchange.onCancel = () => {
+    exchange.whenCancelled(() => {
       exchange.reject(cancelled());
       call.abort(cancelled());
-    };
+    });
     server.track(call, outcome, (thrown) => exchange.settled || this.#fail(exchange, method, thrown, call.client));
   }
 

@@ -212,11 +212,11 @@ export class HttpEndpoint {
     if (opensSession) {
       const session = this.sessions.open(origin);
       const outlet = this.#outlet(http, origin, headers, IN_SESSION);
-      outlet.onHead = (error) => {
+      outlet.beforeHead((error) => {
         if (!error) return void (headers['mcp-session-id'] = session.id);
         this.#gate.explain(error, headers);
         void this.sessions.close(session);
-      };
+      });
       return session.receive(message, outlet);
     }
     if (claimsModern || version === MODERN_VERSION) {
@@ -227,7 +227,7 @@ export class HttpEndpoint {
         if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
         checkStandardHeaders(http.headers, method, params);
       }
-      const outlet = this.#outlet(http, { ...origin, mirrorsBody: true }, headers, MODERN);
+      const outlet = this.#outlet(http, origin, headers, MODERN);
       if (method === 'subscriptions/listen') outlet.endWithAuth();
       return this.#serveAlone(message, outlet);
     }
@@ -251,7 +251,7 @@ export class HttpEndpoint {
 
   #outlet(http: HttpExchange, origin: Origin, headers: ResponseHeaders, rules: ReplyRules): HttpOutlet {
     const outlet = new HttpOutlet(http, origin, headers, rules, this.options.settings.limits);
-    outlet.onHead = (error) => error && this.#gate.explain(error, headers);
+    outlet.beforeHead((error) => error && this.#gate.explain(error, headers));
     return outlet;
   }
 

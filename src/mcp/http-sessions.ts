@@ -93,11 +93,11 @@ export class HttpSession implements Outlet {
 
   #count(outlet: HttpOutlet): void {
     this.#openResponses++;
-    outlet.onEnd = () => {
+    outlet.whenEnded(() => {
       this.#openResponses--;
       this.#lastUsed = Date.now();
       if (this.#stream === outlet) this.#stream = undefined;
-    };
+    });
   }
 }
 

@@ -75,7 +75,7 @@ export class LegacyFront implements Port {
     const controller = new AbortController();
     const { signal } = controller;
     const back = exchange.back ?? this.client;
-    exchange.onCancel = () => controller.abort(cancelled());
+    exchange.whenCancelled(() => controller.abort(cancelled()));
     const server = through(this.server, {
       request: (name, sent, inner) => this.server.request(name, sent, Object.assign(inner, { back })),
     });

@@ -4,6 +4,7 @@ import type { Backend } from '../api/backend.js';
 import { Catalog, type ItemKind } from '../api/built-ins.js';
 import { ErrorCode, Refusal } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
+import { Roster } from '../api/roster.js';
 import type { Settings } from '../api/settings.js';
 import type { ServiceGraph } from '../container/graph.js';
 import type { Scope } from '../container/scope.js';
@@ -52,7 +53,7 @@ export class McpServer {
   replica: Replica | undefined;
   /** Set while the app runs, if any tool is a task or could become one. */
   tasks: Tasks | undefined;
-  readonly #open = new Set<McpCall>();
+  readonly #open = new Roster<McpCall>();
   #idle: Deferred<void> | undefined;
   #hasWarned = false;
 
@@ -108,9 +109,10 @@ export class McpServer {
 
   /** Counts a call as open until its work ends, and then answers it. */
   track(call: McpCall, work: PromiseLike<unknown>, fail: (thrown: unknown) => unknown): void {
-    this.#open.add(call);
+    const leave = this.#open.add(call);
     const end = () => {
-      if (this.#open.delete(call) && this.#open.size === 0) this.#idle?.resolve();
+      leave();
+      if (this.#open.isEmpty) this.#idle?.resolve();
     };
     work.then(
       (result) => {
@@ -129,18 +131,17 @@ export class McpServer {
     const { shutdownMs } = this.settings.limits;
     this.isClosing = true;
     for (const listener of this.hub.listeners) listener.end?.();
-    const requests = this.#open.size > 0 && within(shutdownMs, (this.#idle = deferred()).promise);
+    const requests = !this.#open.isEmpty && within(shutdownMs, (this.#idle = deferred()).promise);
     await Promise.all([requests, this.tasks?.worker.drain()]);
     const late = new Refusal(
       503,
       ErrorCode.internalError,
       `The server shut down before the request ended: limits.shutdownMs is ${shutdownMs}`,
     );
-    for (const call of this.#open) {
+    for (const call of this.#open.takeAll()) {
       call.exchange?.reject(late);
       call.abort(late);
     }
-    this.#open.clear();
   }
 
   warnOfNoSession(service: string): void {

@@ -88,10 +88,10 @@ export class Peer implements Port {
     const id = this.idPrefix === undefined ? ++this.#lastId : `${this.idPrefix}${++this.#lastId}`;
     const outgoing = (this.#outgoing ??= new Map());
     outgoing.set(id, exchange);
-    exchange.onCancel = () => {
+    exchange.whenCancelled(() => {
       this.notify(...this.dialect.writeCancel(id, method), undefined, outlet);
       if (!this.dialect.answersCancelled && outgoing.delete(id)) exchange.reject(cancelled());
-    };
+    });
     const failure = this.#send(id, method, params, outlet);
     if (failure && outgoing.delete(id)) exchange.reject(failure);
   }

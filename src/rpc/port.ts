@@ -16,8 +16,6 @@ export interface Origin {
   readonly network?: 'http' | 'websocket';
   /** The other end of the socket, where that is known. */
   readonly address?: string;
-  /** Whether the headers repeat parts of the message, and must agree with it. */
-  readonly mirrorsBody?: boolean;
 }
 
 /**
@@ -39,29 +37,34 @@ type OnSettle = (error: RpcError | undefined, result?: unknown) => void;
 export class Exchange {
   settled = false;
   cancelled = false;
-  /** Set by whoever holds the request now. */
-  onCancel: (() => void) | undefined;
   /** The sender's id for it, where it came over a connection. */
   id: RequestId | undefined;
   /** The way back to the sender, for messages that belong to this request. */
   back: Port | undefined;
   origin: Origin | undefined;
+  #onCancel: (() => void) | undefined;
 
   constructor(private onSettle: OnSettle) {}
+
+  /** For whoever holds the request now. It replaces the last holder's listener. */
+  whenCancelled(listener: () => void): void {
+    this.#onCancel = listener;
+  }
 
   /** Tells `listener` of the outcome, just before the sender. */
   whenSettled(listener: OnSettle): void {
     const { onSettle } = this;
-    this.onSettle = (error, result) => {
+    const both: OnSettle = (error, result) => {
       listener(error, result);
       onSettle(error, result);
     };
+    this.onSettle = both;
   }
 
   settle(error: RpcError | undefined, result?: unknown): void {
     if (this.settled) return;
     this.settled = true;
-    this.onCancel = undefined;
+    this.#onCancel = undefined;
     this.onSettle(error, result);
   }
 
@@ -84,12 +87,12 @@ export class Exchange {
   cancel(): void {
     if (this.settled || this.cancelled) return;
     this.cancelled = true;
-    this.onCancel?.();
+    this.#onCancel?.();
   }
 
   /** Answers it with `reason` in its holder's place, and then cancels the holder's work. */
   abandon(reason: RpcError): void {
-    const { onCancel, cancelled: wasCancelled } = this;
+    const [onCancel, wasCancelled] = [this.#onCancel, this.cancelled];
     this.reject(reason);
     this.cancelled = true;
     if (!wasCancelled) onCancel?.();
@@ -99,7 +102,7 @@ export class Exchange {
   derive(onSettle: OnSettle): Exchange {
     const derived = new Exchange(onSettle);
     derived.cancelled = this.cancelled;
-    this.onCancel = () => derived.cancel();
+    this.whenCancelled(() => derived.cancel());
     return derived;
   }
 }

@@ -15,7 +15,8 @@ export class FetchExchange implements HttpExchange {
   readonly headers: HttpHeaders;
   /** A `Request` does not say where it came in. */
   readonly mayBeLocal = true;
-  onLeave: (() => void) | undefined;
+  #onLeave: (() => void) | undefined;
+  #hasLeft = false;
   readonly #response = deferred<Response>();
   #stream: ReadableStreamDefaultController<Uint8Array> | undefined;
   #onRead: (() => void) | undefined;
@@ -35,6 +36,11 @@ export class FetchExchange implements HttpExchange {
 
   get unreadBytes(): number {
     return this.#ended ? 0 : Math.max(0, -(this.#stream?.desiredSize ?? 0));
+  }
+
+  whenLeft(listener: () => void): void {
+    if (this.#hasLeft) queueMicrotask(listener);
+    else this.#onLeave = listener;
   }
 
   read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
@@ -90,6 +96,7 @@ export class FetchExchange implements HttpExchange {
     if (this.#ended) return;
     this.#ended = true;
     this.#response.resolve(new Response(null, { status: 499 }));
-    this.onLeave?.();
+    this.#hasLeft = true;
+    this.#onLeave?.();
   }
 }

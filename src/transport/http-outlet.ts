@@ -17,10 +17,8 @@ export interface ReplyRules {
 
 /** The response to one HTTP request. Its first message decides the status, and whether it is JSON or an event stream. */
 export class HttpOutlet implements Outlet {
-  /** Called just before the status is decided, with the error if that is the first message. */
-  onHead: ((error: RpcError | undefined) => void) | undefined;
-  /** Called once, when the response has ended or the client has left. */
-  onEnd: (() => void) | undefined;
+  #onHead: ((error: RpcError | undefined) => void) | undefined;
+  #onEnd: (() => void) | undefined;
   #backlog: Backlog | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
   #watched: Exchange[] | undefined;
@@ -35,6 +33,16 @@ export class HttpOutlet implements Outlet {
     private readonly rules: ReplyRules,
     private readonly limits: Limits,
   ) {}
+
+  /** Calls back just before the status is decided, with the error if that is the first message. */
+  beforeHead(listener: (error: RpcError | undefined) => void): void {
+    this.#onHead = listener;
+  }
+
+  /** Calls back once, when the response has ended or the client has left. */
+  whenEnded(listener: () => void): void {
+    this.#onEnd = listener;
+  }
 
   send(json: string): void {
     if (!this.#ended && this.#acceptsStream()) {
@@ -54,7 +62,7 @@ export class HttpOutlet implements Outlet {
       if (json !== undefined) this.#write(`event: message\ndata: ${json}\n\n`);
       this.http.end();
     } else {
-      this.onHead?.(error);
+      this.#onHead?.(error);
       if (json !== undefined) this.headers['content-type'] = 'application/json';
       this.http.respond(error ? this.rules.statusOf(error) : json === undefined ? 202 : 200, this.headers, json);
     }
@@ -70,10 +78,10 @@ export class HttpOutlet implements Outlet {
     if (!this.#watched) {
       this.#watched = [];
       if (this.#acceptsStream()) this.#keepAlive = setInterval(() => this.comment(), KEEP_ALIVE_MS).unref();
-      this.http.onLeave = () => {
+      this.http.whenLeft(() => {
         this.#end();
         if (this.rules.leavingCancels) this.#watched?.forEach((open) => open.cancel());
-      };
+      });
     }
     if (exchange) this.#watched.push(exchange);
   }
@@ -100,7 +108,7 @@ export class HttpOutlet implements Outlet {
 
   #open(): Backlog {
     if (this.#backlog) return this.#backlog;
-    this.onHead?.(undefined);
+    this.#onHead?.(undefined);
     const streaming = { 'content-type': 'text/event-stream', 'cache-control': 'no-cache, no-transform' };
     this.http.stream({ ...this.headers, ...streaming, 'x-accel-buffering': 'no' });
     return (this.#backlog = new Backlog(() => (this.#ended ? 0 : this.http.unreadBytes), this.limits));
@@ -116,6 +124,6 @@ export class HttpOutlet implements Outlet {
     clearInterval(this.#keepAlive);
     this.#stopWatchingAuth?.();
     this.#backlog?.update();
-    this.onEnd?.();
+    this.#onEnd?.();
   }
 }

@@ -18,8 +18,8 @@ export interface HttpHead {
 
 /** One HTTP request and its response, whether `node:http` or `fetch` carries them. */
 export interface HttpExchange extends HttpHead {
-  /** Called if the client leaves before the response has ended. */
-  onLeave: (() => void) | undefined;
+  /** Calls back if the client leaves, or has left, before the response has ended. */
+  whenLeft(listener: () => void): void;
   /** Gives the body as text, or as a value if a framework has already parsed it. */
   read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void;
   /** Sends a whole response. */

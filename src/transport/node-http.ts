@@ -32,8 +32,6 @@ export class NodeHead implements HttpHead {
 
 /** A request and response of `node:http`, or of a framework that is built on it. */
 export class NodeExchange extends NodeHead implements HttpExchange {
-  #onLeave: (() => void) | undefined;
-
   constructor(
     request: IncomingMessage,
     private readonly response: ServerResponse,
@@ -41,17 +39,10 @@ export class NodeExchange extends NodeHead implements HttpExchange {
     super(request);
   }
 
-  get onLeave(): (() => void) | undefined {
-    return this.#onLeave;
-  }
-
-  /** Most responses end at once, and need no listener. */
-  set onLeave(listener: (() => void) | undefined) {
+  whenLeft(listener: () => void): void {
     const { response } = this;
-    const isFirst = !this.#onLeave;
-    this.#onLeave = listener;
-    if (response.destroyed) queueMicrotask(() => this.#onLeave?.());
-    else if (isFirst) response.on('close', () => response.writableEnded || this.#onLeave?.());
+    if (response.destroyed) queueMicrotask(listener);
+    else response.on('close', () => response.writableEnded || listener());
   }
 
   get unreadBytes(): number {
