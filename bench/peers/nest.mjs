@@ -1,11 +1,12 @@
 // @rekog/mcp-nest, with the decorators applied as tsc would emit them. Variant "session": statefulMode.
+/* eslint-disable @typescript-eslint/no-extraneous-class -- the decorators are applied by calls below */
 import 'reflect-metadata';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Ctx, Payload } from '@nestjs/microservices';
 import { McpController, McpStrategy, StdioTransport, StreamableHttpTransport, Tool } from '@rekog/mcp-nest';
 import { createRequire } from 'node:module';
-import { HTTP, PORT, VARIANT, description, info, structured, sum, text, zodSchemas } from './common.mjs';
+import { HTTP, PORT, VARIANT, description, info, sum, text, zodSchemas } from './common.mjs';
 const s = zodSchemas(createRequire(import.meta.url)('zod').z); // the CommonJS copy, which mcp-nest loads anyway
 class Tools {}
 function tool(name, options, method) {

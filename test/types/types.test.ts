@@ -13,7 +13,8 @@ const program = ts.createProgram(
     ...ts.convertCompilerOptionsFromJson(compilerOptions, path('../..')).options,
     paths: { ferrule: [path('../../src/index.ts')] },
     rootDir: path('../..'),
-    declaration: false, emitDeclarationOnly: false,
+    declaration: false,
+    emitDeclarationOnly: false,
   },
 );
 
