@@ -6,7 +6,7 @@ import { isObject, type JsonObject } from '../api/json.js';
 import type { Recipe } from '../container/recipe.js';
 import type { Scope } from '../container/scope.js';
 import { Call, type Step } from '../router/call.js';
-import { type Exchange, type Origin, type RequestId, send } from '../rpc/port.js';
+import { type Exchange, type Origin, type Port, type RequestId, send } from '../rpc/port.js';
 import { BUILT_IN_METHODS } from './built-in-methods.js';
 import type { McpConnection } from './connection.js';
 import { McpContext } from './context.js';
@@ -107,12 +107,7 @@ export class McpCall extends Call {
 
   /** Sends a notification that belongs to this call. Once it is over, only a session can still be told. */
   notify(method: string, params: unknown): Promise<void> | undefined {
-    const isOpen = this.exchange && !this.exchange.settled;
-    const port = isOpen
-      ? this.exchange.back
-      : this.client.isModern || this.abortReason
-        ? undefined
-        : this.connection.client;
+    const port = this.#wayBack();
     port?.notify(method, params);
     return port?.pressure();
   }
@@ -159,6 +154,11 @@ export class McpCall extends Call {
   checkMirrored(mirrored: readonly MirroredArgument[]): void {
     if (mirrored.length > 0 && this.client.isModern && this.origin?.network === 'http')
       checkArgumentHeaders(this.origin.headers, mirrored, this.params.arguments);
+  }
+
+  #wayBack(): Port | undefined {
+    if (this.exchange && !this.exchange.settled) return this.exchange.back;
+    return this.client.isModern || this.abortReason ? undefined : this.connection.client;
   }
 
   #responses(): JsonObject | undefined {

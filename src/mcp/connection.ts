@@ -158,25 +158,25 @@ export class McpConnection implements Connection, Listener {
   #begin(method: string, params: unknown, origin: Origin | undefined, exchange?: Exchange): McpCall {
     if (!isObject(params)) throw new InvalidInput('params must be an object');
     const meta = isObject(params._meta) ? params._meta : {};
-    const claimed = meta[META.version];
-    // Some clients of a session repeat its version there.
-    const claimsModern = claimed !== undefined && !(this.session && LEGACY_VERSIONS.includes(claimed as string));
-    const isModern = exchange
-      ? claimsModern || (!this.session && !eraHas(method, false))
-      : claimsModern && isObject(meta[META.capabilities]);
-    const modern = isModern ? modernProfile(meta) : undefined;
-    if (exchange && !eraHas(method, isModern)) throw methodNotFound(method);
-
-    const session = isModern
-      ? undefined
-      : exchange && method === 'initialize'
-        ? this.open(legacyProfile(params))
-        : this.session;
+    const modern = this.#isModern(method, meta, exchange !== undefined) ? modernProfile(meta) : undefined;
+    if (exchange) {
+      if (!eraHas(method, modern !== undefined)) throw methodNotFound(method);
+      if (!modern && method === 'initialize') this.open(legacyProfile(params));
+    }
+    const session = modern ? undefined : this.session;
     // A client that skips `initialize` is served all the same, as one with no capabilities.
     const profile =
       modern ?? session?.profile ?? legacyProfile({ protocolVersion: origin?.headers['mcp-protocol-version'] });
     const scope = this.host?.scope ?? session?.scope ?? this.server.scope();
     return new McpCall(this, method, params, profile, scope, origin, exchange);
+  }
+
+  #isModern(method: string, meta: JsonObject, isRequest: boolean): boolean {
+    const claimed = meta[META.version];
+    // Some clients of a session repeat its version there.
+    const claimsModern = claimed !== undefined && !(this.session && LEGACY_VERSIONS.includes(claimed as string));
+    if (!isRequest) return claimsModern && isObject(meta[META.capabilities]);
+    return claimsModern || (!this.session && !eraHas(method, false));
   }
 
   #answer(call: McpCall): Awaitable<unknown> {
