@@ -1,7 +1,7 @@
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { Peer, PeerSettings } from '../rpc/peer.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';
-import { Child, type Command, commandName, toSpec } from '../transport/child.js';
+import { type Command, commandName, toSpec } from '../transport/command.js';
 import { peerOn } from '../transport/link.js';
 import type { Component, Neighbours, Running } from './component.js';
 import { ACP_DIALECT, forwardingFault, type Spelling, unwrapping, wrapping } from './envelope.js';
@@ -18,7 +18,8 @@ function childComponent(
   const name = commandName(spec);
   return {
     name,
-    start(neighbours) {
+    async start(neighbours) {
+      const { Child } = await import('../transport/child.js');
       const child = new Child(spec, settings.limits);
       let isClosing = false;
       const peer = peerOn(child.link, ACP_DIALECT, settings, {

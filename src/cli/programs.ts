@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { type CommandSpec, toSpec } from '../transport/child.js';
+import { type CommandSpec, toSpec } from '../transport/command.js';
 import { UsageError } from './failure.js';
 
 const which = createRequire(import.meta.url)('which') as { sync(name: string, how: { nothrow: true }): string | null };

@@ -1,11 +1,10 @@
-import { agentDefaults } from '../acp/agent-defaults.js';
 import { childAgent, childProxy } from '../acp/child-component.js';
 import type { Component } from '../acp/component.js';
 import type { Spelling } from '../acp/envelope.js';
-import { Layer, type Role } from '../acp/layer.js';
+import type { Role } from '../acp/layer.js';
 import { isObject } from '../api/json.js';
 import type { PeerSettings } from '../rpc/peer.js';
-import type { Command } from '../transport/child.js';
+import type { Command } from '../transport/command.js';
 import type { App } from './app.js';
 
 /** What `createServer`, `createAgent` and `createConductor` make. Each can run inside another's chain. */
@@ -54,12 +53,9 @@ export function moduleComponent(app: App, role: Role): Component {
   return {
     name: app.settings.info.name,
     async start(neighbours) {
+      const { openLayer } = await import('../acp/open-layer.js');
       const release = await app.lease();
-      const layer: Layer = new Layer(
-        app,
-        role,
-        role === 'agent' ? { ...neighbours, agent: agentDefaults(() => layer) } : neighbours,
-      );
+      const layer = openLayer(app, role, neighbours);
       const close = () => layer.close().then(release);
       return { fromClient: layer.fromClient, fromAgent: layer.fromAgent, close };
     },

@@ -2,7 +2,6 @@ import { bridge } from '../acp/bridge.js';
 import { initializeParams } from '../acp/client/capabilities.js';
 import type { AcpClient } from '../acp/client/client.js';
 import type { Permissions } from '../acp/client/inbox.js';
-import { openClient } from '../acp/client/open.js';
 import type { PromptInput } from '../acp/client/session.js';
 import { within } from '../api/awaitable.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
@@ -44,6 +43,7 @@ export async function connect(agent: Program, options: ConnectOptions = {}): Pro
   const { protocolVersion = router.obstacles.acp.length === 0 ? 1 : 2 } = options;
   const components = [moduleComponent(app, 'client'), bridge(settings), componentOf(agent, 'agent', settings)];
   const params = initializeParams(app, protocolVersion, capabilities);
+  const { openClient } = await import('../acp/client/open.js');
   return openClient(components, params, { logger: settings.logger, trace, permissions, signal });
 }
 

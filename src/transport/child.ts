@@ -1,42 +1,15 @@
 import { type ChildProcessWithoutNullStreams, spawnSync } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { basename } from 'node:path';
-import type CrossSpawn from 'cross-spawn';
-import { parseArgsStringToArgv } from 'string-argv';
+import spawn from 'cross-spawn';
 import { deferred, within } from '../api/awaitable.js';
 import type { Limits } from '../api/limits.js';
+import type { CommandSpec } from './command.js';
 import { StreamLink } from './stream-link.js';
 import { watchGroup } from './watchdog.js';
-
-/** A program to start. A string is split into words; no command goes through a shell. `env` adds to this process's. */
-export type Command = string | readonly string[] | CommandSpec;
-
-/** A command, spelt out. */
-export interface CommandSpec {
-  command: string;
-  args?: readonly string[];
-  env?: Readonly<Record<string, string | undefined>>;
-  cwd?: string;
-}
 
 const STDERR_TAIL = { characters: 2000, lines: 10 };
 /** How long a child gets to end by itself before SIGTERM. After that it has `limits.shutdownMs`. */
 const GRACE_MS = 500;
 const isWindows = process.platform === 'win32';
-
-/** Any form of command as a `CommandSpec`. */
-export function toSpec(command: Command): CommandSpec {
-  if (typeof command === 'object' && 'command' in command) return command;
-  const [program, ...args] = typeof command === 'string' ? parseArgsStringToArgv(command) : command;
-  if (!program) throw new TypeError('The command is empty. Give the program to start, and its arguments.');
-  return { command: program, args };
-}
-
-/** A short name for a command. Options and their values are left out, since they may hold secrets. */
-export function commandName({ command, args = [] }: CommandSpec): string {
-  const script = args.find((arg, at) => /\.[cm]?[jt]s$|\.py$/.test(arg) || (at === 0 && /^[\w@][\w@/.-]*$/.test(arg)));
-  return [command, ...(script ? [script] : [])].map((word) => basename(word)).join(' ');
-}
 
 const living = new Set<Child>();
 const killAll = () => living.forEach((child) => child.kill('SIGKILL'));
@@ -54,7 +27,6 @@ export class Child {
     { command, args = [], env, cwd }: CommandSpec,
     private readonly limits: Limits,
   ) {
-    const spawn = createRequire(import.meta.url)('cross-spawn') as typeof CrossSpawn;
     const options = { cwd, env: { ...process.env, ...env }, detached: !isWindows, windowsHide: true };
     const child = (this.#process = spawn(command, args, options) as ChildProcessWithoutNullStreams);
     this.link = new StreamLink(child.stdout, child.stdin, limits);

@@ -1,6 +1,6 @@
 import type { Awaitable } from '../../api/awaitable.js';
 import { Problems } from '../../api/boot-error.js';
-import type { Command } from '../../transport/child.js';
+import type { Command } from '../../transport/command.js';
 
 /** Makes a new `McpServer` or `Server` of the official SDK, version 1 or 2. */
 export type ServerFactory = (context: {

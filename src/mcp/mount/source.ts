@@ -10,7 +10,8 @@ import { within } from '../../api/awaitable.js';
 import { toJson } from '../../api/json.js';
 import type { Settings } from '../../api/settings.js';
 import type { RequestId } from '../../rpc/port.js';
-import { Child, type Command, commandName, toSpec } from '../../transport/child.js';
+import { Child } from '../../transport/child.js';
+import { type Command, commandName, toSpec } from '../../transport/command.js';
 import type { MountOptions, ServerFactory } from './options.js';
 
 /** How long an HTTP server gets to hear that its session has ended. */
