@@ -2,6 +2,7 @@ import type { Awaitable } from '../api/awaitable.js';
 import type { Problems } from '../api/boot-error.js';
 import type { Auth } from '../api/built-ins.js';
 import { isObject } from '../api/json.js';
+import { checkOptionNames } from '../api/option-names.js';
 import { isLoopback } from '../transport/http.js';
 
 /** What a good token says. Only `subject` is needed. */
@@ -76,10 +77,7 @@ export function checkAuthOptions(options: unknown, problems: Problems): void {
   const { verify, issuer, scopes, audience, algorithms } = options;
   const isJwt = verify === undefined;
 
-  const known = isJwt ? JWT_KEYS : COMMON_KEYS;
-  for (const key of Object.keys(options)) {
-    if (!known.includes(key)) bad(key, `would be ignored. Use only: ${known.join(', ')}.`);
-  }
+  checkOptionNames(options, isJwt ? JWT_KEYS : COMMON_KEYS, 'options.auth', problems);
   if (!isJwt && typeof verify !== 'function') bad('verify', 'must be a function.');
   const needed = { resource: isJwt || issuer !== undefined, issuer: isJwt, jwksUri: false };
   for (const [key, isNeeded] of Object.entries(needed)) {

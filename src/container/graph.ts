@@ -1,9 +1,10 @@
 import { Container, Token } from 'typedi';
 import type { Problems } from '../api/boot-error.js';
 import { Caller, Session } from '../api/built-ins.js';
+import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
 import { hasRoutes, membersOf } from '../decorators/metadata.js';
-import { type Identifier, type Lifetime, lifetimeOf } from '../decorators/module.js';
+import { type Identifier, type Lifetime, lifetimeOf, serviceOptionsOf } from '../decorators/module.js';
 import type { Listing } from './modules.js';
 import type { Recipe } from './recipe.js';
 import { injectionsOf, nameOf, registration } from './typedi.js';
@@ -127,6 +128,7 @@ export class ServiceGraph {
         return (maker as Record<string, (...args: unknown[]) => unknown>)[method]?.(container, id);
       },
     });
+    checkOptionNames(serviceOptionsOf(type), ['scope'], type.name, problems);
     if (!(recipe.lifetime in SPAN)) {
       problems.add('BAD_OPTION', type.name, `has scope '${recipe.lifetime}'. Use 'app', 'session' or 'request'.`);
     }

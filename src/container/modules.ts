@@ -1,5 +1,6 @@
 import type { Problems } from '../api/boot-error.js';
 import { isObject } from '../api/json.js';
+import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
 import { type Identifier, moduleOptionsOf, type Provider } from '../decorators/module.js';
 import { nameOf } from './typedi.js';
@@ -7,6 +8,8 @@ import { nameOf } from './typedi.js';
 /** A provider with its identifier spelt out. */
 export type Listing = Exclude<Provider, Class>;
 
+const MODULE_OPTIONS = ['name', 'version', 'instructions', 'imports', 'providers'];
+const PROVIDER_OPTIONS = ['provide', 'useValue', 'useClass', 'useFactory', 'inject', 'scope'];
 const CIRCULAR_HINT = 'If it is undefined, two files import each other: move it to a file of its own.';
 
 function toListing(provider: unknown): Listing | undefined {
@@ -30,11 +33,15 @@ export function listProviders(
   function list(providers: readonly unknown[], where: string): void {
     providers.forEach((provider, index) => {
       const listing = toListing(provider);
-      if (listing) return void listings.set(listing.provide, listing);
+      const at = `${where}.providers[${index}]`;
+      if (listing) {
+        checkOptionNames(listing, PROVIDER_OPTIONS, at, problems);
+        return void listings.set(listing.provide, listing);
+      }
       const message = moduleOptionsOf(provider)
         ? `${nameOf(provider)} is a module. Move it to imports.`
         : `is not a provider. List a class, or { provide } with useValue, useClass or useFactory. ${CIRCULAR_HINT}`;
-      problems.add('BAD_PROVIDER', `${where}.providers[${index}]`, message);
+      problems.add('BAD_PROVIDER', at, message);
     });
   }
 
@@ -46,6 +53,7 @@ export function listProviders(
     }
     if (visited.has(module)) return;
     visited.add(module);
+    checkOptionNames(options, MODULE_OPTIONS, nameOf(module), problems);
     options.imports?.forEach((imported, index) => visit(imported, `${nameOf(module)}.imports[${index}]`));
     list(options.providers ?? [], nameOf(module));
   }

@@ -28,6 +28,7 @@ export interface ModuleOptions {
 
 const MODULE = Symbol('ferrule:module');
 const LIFETIME = Symbol('ferrule:lifetime');
+const SERVICE = Symbol('ferrule:service');
 
 type ClassMarker = (type: Class) => void;
 
@@ -43,6 +44,7 @@ export function Module(options: ModuleOptions = {}): ClassMarker {
 export function Service(options: { scope?: Lifetime } = {}): ClassMarker {
   return (type, context?: unknown) => {
     refuseStandardDecorators(context);
+    Reflect.defineMetadata(SERVICE, options, type);
     if (options.scope) Reflect.defineMetadata(LIFETIME, options.scope, type);
     (TypediService() as ClassMarker)(type);
   };
@@ -63,6 +65,11 @@ export const OnStop = (): HookMarker => withRole({ kind: 'stop' });
 /** The options of a module, or `undefined` for anything else. */
 export function moduleOptionsOf(type: unknown): ModuleOptions | undefined {
   return typeof type === 'function' ? (Reflect.getOwnMetadata(MODULE, type) as ModuleOptions | undefined) : undefined;
+}
+
+/** What `@Service` was given on a class itself. */
+export function serviceOptionsOf(type: Class): unknown {
+  return Reflect.getOwnMetadata(SERVICE, type) ?? {};
 }
 
 /** The scope that `@Service` gave a class or its ancestors. */

@@ -3,7 +3,14 @@ import type { Problems } from '../api/boot-error.js';
 import type { ItemKind } from '../api/built-ins.js';
 import { messageOf, ToolError } from '../api/errors.js';
 import { isObject, type JsonObject } from '../api/json.js';
-import type { CacheHint, PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
+import { checkOptionNames } from '../api/option-names.js';
+import {
+  type CacheHint,
+  ITEM_OPTIONS,
+  type PromptOptions,
+  type ResourceOptions,
+  type ToolOptions,
+} from '../api/options.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import type { Call, Step } from '../router/call.js';
 import type { Plans } from '../router/plans.js';
@@ -146,6 +153,7 @@ function parseTemplate(
 export function buildItem(declaration: Declaration, plans: Plans, problems: Problems): Item {
   const { target } = declaration;
   const { where } = target;
+  checkOptionNames(declaration.options, ITEM_OPTIONS[declaration.kind], where, problems);
   const base = common(declaration, plans, problems);
   const { key: name, inputSchema } = base;
   if (declaration.kind === 'tool' ? !TOOL_NAME.test(name) : name === '') {
@@ -171,6 +179,7 @@ export function buildItem(declaration: Declaration, plans: Plans, problems: Prob
     case 'resource': {
       const { uri, options } = declaration;
       const { mimeType, annotations, cache } = options;
+      checkOptionNames(cache ?? {}, ['ttlMs', 'scope'], `${where}.cache`, problems);
       if (cache?.ttlMs !== undefined && !(Number.isSafeInteger(cache.ttlMs) && cache.ttlMs >= 0))
         problems.add('BAD_OPTION', where, `has cache.ttlMs ${cache.ttlMs}. Give a whole number, 0 or more.`);
       const template = parseTemplate(uri, inputSchema, (message) => problems.add('BAD_TEMPLATE', where, message));

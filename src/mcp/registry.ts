@@ -86,7 +86,8 @@ export class Registry extends Catalog {
       invoke: (input, call) => item.handler(input as never, call.context(item.name) as Context),
     };
     const problems = new Problems();
-    const built = buildItem({ ...item, options: item, target } as Declaration, this.plans, problems);
+    const { kind, uri, handler: _, ...options } = item as typeof item & { uri?: string };
+    const built = buildItem({ kind, uri, options, target } as Declaration, this.plans, problems);
     problems.check();
     this.put(built);
   }

@@ -1,5 +1,6 @@
 import type { Backend } from '../api/backend.js';
-import { BootError } from '../api/boot-error.js';
+import { Problems } from '../api/boot-error.js';
+import { checkOptionNames } from '../api/option-names.js';
 import { checkPeers } from './peers.js';
 
 /** The options of `redisBackend`. */
@@ -9,18 +10,21 @@ export interface RedisOptions {
 }
 
 /** A backend that replicas share: `redis://user:password@host:port/db`, or `rediss://` for TLS. Needs ioredis and bullmq. */
-export function redisBackend(url: string, { prefix }: RedisOptions = {}): Backend {
+export function redisBackend(url: string, options: RedisOptions = {}): Backend {
+  const problems = new Problems();
+  checkOptionNames(options, ['prefix'], 'redisBackend', problems);
   // Without this, an unset variable would quietly mean localhost. The URL may hold a password, so it is not quoted.
   if (!URL.canParse(url) || !/^rediss?:\/\/[^/]/.test(url)) {
     const message = 'needs a URL. Give one like redis://127.0.0.1:6379, or rediss:// for TLS.';
-    throw new BootError([{ code: 'BAD_OPTION', where: 'redisBackend', message }]);
+    problems.add('BAD_OPTION', 'redisBackend', message);
   }
+  problems.check();
   checkPeers();
   return {
     isShared: true,
     async open(user) {
       const { RedisStore } = await import('./store.js');
-      return RedisStore.open(url, prefix ?? `ferrule:${user.name}`, user);
+      return RedisStore.open(url, options.prefix ?? `ferrule:${user.name}`, user);
     },
   };
 }

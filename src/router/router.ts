@@ -1,5 +1,6 @@
 import type { Problems } from '../api/boot-error.js';
 import type { AcpProtocol, Protocol, Side } from '../api/methods.js';
+import { checkOptionNames } from '../api/option-names.js';
 import type { SchemaSource } from '../api/schema-source.js';
 import type { Plan } from '../schema/plan.js';
 import { Chains, type Handler } from './chains.js';
@@ -59,6 +60,7 @@ export class Router {
 
   #handler(route: Route<Kind>): Handler {
     const { kind, method, options, target } = route;
+    checkOptionNames(options, ['protocol', 'from', 'input'], target.where, this.parts.problems);
     const input = options.input && this.parts.compileInput(options.input, target.where);
     const protocols = this.#protocolsOf(route);
     if (method !== '*') for (const protocol of protocols) this.#checkFit(route, protocol);

@@ -1,6 +1,7 @@
 import { acpVocabularies } from '../acp/vocabulary.js';
 import { Problems } from '../api/boot-error.js';
 import { Catalog, Notifier } from '../api/built-ins.js';
+import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
 import type { Settings } from '../api/settings.js';
 import { ServiceGraph } from '../container/graph.js';
@@ -15,7 +16,7 @@ import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
 import { findRoutes } from '../router/target.js';
 import { loadTelemetry, type Telemetry } from '../rpc/telemetry.js';
-import { type AppOptions, checkOptions, peerSettings, type ServerOptions } from './options.js';
+import { type AppOptions, checkOptions, peerSettings, SERVER_OPTIONS, type ServerOptions } from './options.js';
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
 export class App {
@@ -30,15 +31,17 @@ export class App {
   /** Starts and stops, one after another. */
   #life: Promise<void> = Promise.resolve();
 
-  /** Throws a `BootError` with every mistake that it finds. */
+  /** Throws a `BootError` with every mistake that it finds. `optionNames` are all those that its maker takes. */
   constructor(
     module: Class,
     private readonly options: AppOptions & Pick<ServerOptions, 'backend'>,
+    optionNames: readonly string[] = SERVER_OPTIONS,
   ) {
     const problems = new Problems();
     const listings = listProviders(module, options.providers ?? [], problems);
     const root = moduleOptionsOf(module);
     if (!root) problems.check();
+    checkOptionNames(options, optionNames, 'options', problems);
     checkOptions(options, problems);
     const settings = (this.settings = {
       ...peerSettings(options, problems),

@@ -11,7 +11,7 @@ import type { Class } from '../api/schema-source.js';
 import { Module } from '../decorators/module.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program } from './components.js';
-import type { AppOptions } from './options.js';
+import { APP_OPTIONS, type AppOptions } from './options.js';
 
 /** The options of `connect`. */
 export interface ConnectOptions extends AppOptions {
@@ -32,13 +32,15 @@ export interface AskOptions extends ConnectOptions {
   cwd?: string;
 }
 
+const CONNECT_OPTIONS = [...APP_OPTIONS, 'module', 'permissions', 'protocolVersion', 'capabilities', 'signal'];
+
 @Module({ name: 'ferrule' })
 class PlainClient {}
 
 /** Starts an agent and initializes it. */
 export async function connect(agent: Program, options: ConnectOptions = {}): Promise<AcpClient> {
   const { module = PlainClient, permissions = 'reject', capabilities, signal, trace } = options;
-  const app = new App(module, options);
+  const app = new App(module, options, CONNECT_OPTIONS);
   const { settings, router } = app;
   const { protocolVersion = router.obstacles.acp.length === 0 ? 1 : 2 } = options;
   const components = [moduleComponent(app, 'client'), bridge(settings), componentOf(agent, 'agent', settings)];

@@ -4,7 +4,7 @@ import { App } from './app.js';
 import { moduleComponent, runnable } from './components.js';
 import { agentFace } from './faces.js';
 import { Lifetime } from './lifetime.js';
-import type { AppOptions } from './options.js';
+import { APP_OPTIONS, type AppOptions } from './options.js';
 
 /** A module, ready to serve as an ACP agent. */
 export interface Agent {
@@ -15,7 +15,7 @@ export interface Agent {
 
 /** Makes an ACP agent of a module that handles `session/prompt`. Throws a `BootError` with every mistake. */
 export function createAgent(module: Class, options: AppOptions = {}): Agent {
-  const app = new App(module, options);
+  const app = new App(module, options, APP_OPTIONS);
   const lifetime = new Lifetime(app.settings, () => app.lease());
   const settings = { logger: app.settings.logger, trace: options.trace };
   const component = moduleComponent(app, 'agent');

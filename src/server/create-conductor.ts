@@ -2,10 +2,11 @@ import { bridge } from '../acp/bridge.js';
 import { chainOf } from '../acp/conductor.js';
 import type { Spelling } from '../acp/envelope.js';
 import { Problems } from '../api/boot-error.js';
+import { checkOptionNames } from '../api/option-names.js';
 import { componentOf, type Program, runnable } from './components.js';
 import { agentFace, proxyFace } from './faces.js';
 import { Lifetime } from './lifetime.js';
-import { type ConnectionOptions, peerSettings } from './options.js';
+import { CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
 
 /** The options of `createConductor`. */
 export interface ConductorOptions extends ConnectionOptions {
@@ -30,6 +31,7 @@ export interface Conductor {
 export function createConductor(options: ConductorOptions): Conductor {
   const { proxies, agent, name = 'conductor', spelling, trace } = options;
   const problems = new Problems();
+  checkOptionNames(options, [...CONNECTION_OPTIONS, 'proxies', 'agent', 'name', 'spelling'], 'options', problems);
   const settings = { ...peerSettings(options, problems), trace };
   problems.check();
   const components = [

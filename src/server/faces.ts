@@ -59,7 +59,7 @@ export function proxyFace(components: readonly Component[], settings: ChainSetti
 
 function notAnAgent(): RpcError {
   const message =
-    'This is an ACP proxy, and no agent. Run it under a conductor, or give it an agent, as server.wrap(agent) does.';
+    'This is an ACP proxy, and no agent. Run it under a conductor, or give it an agent, as server.wrap(agent) and `ferrule run FILE -- AGENT` do.';
   return new RpcError(ErrorCode.invalidRequest, message);
 }
 

@@ -5,6 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { within } from '../api/awaitable.js';
 import { Problems } from '../api/boot-error.js';
 import { messageOf, shuttingDown } from '../api/errors.js';
+import { checkOptionNames } from '../api/option-names.js';
 import { ResourceServer } from '../auth/resource-server.js';
 import { McpConnection } from '../mcp/connection.js';
 import { HttpEndpoint } from '../mcp/http-endpoint.js';
@@ -83,7 +84,11 @@ export class HttpHost {
     return exchange.response;
   };
 
-  async listen({ port, host = '127.0.0.1', path: given = '/mcp' }: ListenOptions): Promise<{ url: string }> {
+  async listen(where: ListenOptions): Promise<{ url: string }> {
+    const problems = new Problems();
+    checkOptionNames(where, ['port', 'host', 'path'], 'listen', problems);
+    problems.check();
+    const { port, host = '127.0.0.1', path: given = '/mcp' } = where;
     const { limits, logger } = this.app.settings;
     const path = given.replace(/^\/?/, '/');
     await this.#start();

@@ -3,6 +3,7 @@ import type { Problems } from '../api/boot-error.js';
 import { valueAt } from '../api/json.js';
 import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
 import { type Logger, stderrLogger } from '../api/log.js';
+import { checkOptionNames } from '../api/option-names.js';
 import { type AuthOptions, checkAuthOptions } from '../auth/options.js';
 import type { Provider } from '../decorators/module.js';
 import type { RateLimit } from '../mcp/rate-limit.js';
@@ -47,6 +48,16 @@ export interface ServerOptions extends AppOptions {
   allowedOrigins?: readonly string[];
 }
 
+/** The names of `ConnectionOptions`. */
+export const CONNECTION_OPTIONS = ['limits', 'logger', 'trace'];
+/** The names of `AppOptions`. */
+export const APP_OPTIONS = [...CONNECTION_OPTIONS, 'providers', 'tools', 'strictInput', 'maskErrors', 'secret'];
+/** The names of `ServerOptions`. */
+export const SERVER_OPTIONS = [
+  ...APP_OPTIONS,
+  ...['auth', 'backend', 'rateLimit', 'healthPath', 'allowedHosts', 'allowedOrigins'],
+];
+
 const MIN_SECRET_LENGTH = 32;
 /** Timers overflow past this, and fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -77,6 +88,7 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
   checkAuthOptions(options.auth, problems);
   if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
     problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
+  else if (rateLimit) checkOptionNames(rateLimit, ['requests', 'perMs', 'key'], 'options.rateLimit', problems);
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

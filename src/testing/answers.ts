@@ -18,6 +18,9 @@ export interface Answers {
   roots?: Root[];
 }
 
+/** The names of `Answers`. */
+export const ANSWERS = ['confirm', 'elicit', 'elicitUrl', 'sample', 'roots'];
+
 /** A question that was asked. */
 export interface AskedQuestion {
   kind: keyof Answers;

@@ -1,13 +1,16 @@
 import type { Class } from '../api/schema-source.js';
 import type { Identifier } from '../decorators/module.js';
 import { App } from '../server/app.js';
-import type { AppOptions } from '../server/options.js';
+import { APP_OPTIONS, type AppOptions } from '../server/options.js';
+import { ANSWERS } from './answers.js';
 import { type ClientOptions, connectInMemory } from './in-memory.js';
 import type { McpCaller } from './mcp-client.js';
 import { serviceOf } from './services.js';
 
 /** The app's options, and who the client is and how it answers. */
 export interface TestAppOptions extends AppOptions, ClientOptions {}
+
+const OPTIONS = [...APP_OPTIONS, ...ANSWERS, 'protocolVersion', 'auth', 'headers', 'tasks'];
 
 /** A started app, and a client of it. */
 export interface TestApp extends McpCaller {
@@ -20,6 +23,6 @@ export interface TestApp extends McpCaller {
 export async function createTestApp(module: Class, options: TestAppOptions = {}): Promise<TestApp> {
   // Here `auth` is who calls, and not how a server checks tokens.
   const { auth: _caller, ...appOptions } = options;
-  const app = new App(module, appOptions);
+  const app = new App(module, appOptions, OPTIONS);
   return { ...(await connectInMemory(app, options)), get: (id) => serviceOf(app, id) };
 }

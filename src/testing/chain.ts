@@ -10,9 +10,9 @@ import type { Identifier } from '../decorators/module.js';
 import type { Port } from '../rpc/port.js';
 import { App } from '../server/app.js';
 import { componentOf, moduleComponent, type Program } from '../server/components.js';
-import type { AppOptions } from '../server/options.js';
+import { APP_OPTIONS, type AppOptions } from '../server/options.js';
 import type { Replies } from './acp-context.js';
-import { type Answers, answerTo, type SentMessage } from './answers.js';
+import { ANSWERS, type Answers, answerTo, type SentMessage } from './answers.js';
 import { type AgentScript, scriptedAgent } from './scripted-agent.js';
 import { recording, scripted } from './scripted-peer.js';
 import { serviceOf } from './services.js';
@@ -44,12 +44,14 @@ export interface TestChain {
   close(): Promise<void>;
 }
 
+const OPTIONS = [...APP_OPTIONS, ...ANSWERS, 'agent', 'editor', 'permissions', 'protocolVersion'];
+
 const echo: AgentScript = (turn) => turn.say(turn.text);
 
 /** Starts a module as a proxy with the real router, in memory. */
 export async function createTestChain(module: Class, options: TestChainOptions = {}): Promise<TestChain> {
   const { agent = echo, editor = {}, permissions = 'reject', protocolVersion = 1, trace } = options;
-  const app = new App(module, options);
+  const app = new App(module, options, OPTIONS);
   const { settings } = app;
   const [editorSaw, agentSaw]: [SentMessage[], SentMessage[]] = [[], []];
   const has = (method: string) => Object.hasOwn(editor, method);

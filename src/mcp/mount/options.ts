@@ -1,5 +1,6 @@
 import type { Awaitable } from '../../api/awaitable.js';
 import { Problems } from '../../api/boot-error.js';
+import { checkOptionNames } from '../../api/option-names.js';
 import type { Command } from '../../transport/command.js';
 
 /** Makes a new `McpServer` or `Server` of the official SDK, version 1 or 2. */
@@ -18,8 +19,10 @@ export type MountOptions = {
 );
 
 /** Throws a `BootError` for options that cannot work. */
-export function checkMountOptions({ server, command, url, prefix = '' }: MountOptions): void {
+export function checkMountOptions(options: MountOptions): void {
+  const { server, command, url, prefix = '' } = options;
   const problems = new Problems();
+  checkOptionNames(options, ['server', 'command', 'url', 'headers', 'prefix'], 'mount', problems);
   const refuse = (message: string) => problems.add('BAD_OPTION', 'mount', message);
   if ([server, command, url].filter(Boolean).length !== 1) refuse('takes exactly one of server, command and url.');
   if (server && typeof server !== 'function')
