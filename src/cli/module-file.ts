@@ -37,6 +37,8 @@ function importFailure(error: unknown): string {
   const from = relative('.', importer);
   if (kind === 'package') return `${from} imports ${missing}, which is not installed. Install it in that project.`;
   if (kind === 'module') return `${from} imports ${relative('.', missing)}, which does not exist. Correct the path.`;
+  const early = /^Cannot access '(.*)' before initialization/.exec(message)?.[1];
+  if (early) return `${describe(error)}. Declare ${early} above its first use, and in no file that imports this one.`;
   const name = /(?:does not provide an export named|Named export) '(.*?)'/.exec(message)?.[1];
   if (name === undefined) return describe(error);
   const source = /module '(.*?)'/.exec(message)?.[1] ?? 'A module';

@@ -11,6 +11,9 @@ export type Check = (data: unknown, faults: Faults) => void;
 /** ajv's list of all errors can grow in quadratic time, so larger data gets only its first. */
 const MAX_VALUES_FOR_ALL_ERRORS = 5000;
 
+/** Enough to fill a message, though many may be about variants that were not meant. */
+const MAX_ERRORS = 500;
+
 const OPTIONS: Options = { strict: false, logger: false, ownProperties: true };
 const formats = lazyModule<(ajv: Ajv) => void>('ajv-formats');
 
@@ -53,8 +56,27 @@ export function ajvCheck({ $schema = 'https://json-schema.org/draft/2020-12/sche
     if (quick(data)) return;
     const explains = countValues(data) > MAX_VALUES_FOR_ALL_ERRORS ? quick : thorough();
     if (explains !== quick) explains(data);
-    for (const error of explains.errors ?? []) faults.add(describe(error, faults));
+    for (const error of withoutOtherVariants(explains.errors?.slice(0, MAX_ERRORS) ?? []))
+      faults.add(describe(error, faults));
   };
+}
+
+/** Where a tag has picked one variant of a union, what the others would have needed only misleads. */
+function withoutOtherVariants(errors: ErrorObject[]): ErrorObject[] {
+  const isWithin = (path: string, outer: string) => `${path}/`.startsWith(`${outer}/`);
+  return errors
+    .filter(({ keyword }) => keyword === 'oneOf' || keyword === 'anyOf')
+    .reduce((kept, union) => {
+      const inside = kept.filter((error) => error !== union && isWithin(error.instancePath, union.instancePath));
+      const others = inside.flatMap(({ schemaPath, instancePath }) => {
+        const [, variant, tag] = /^(.+)\/properties(\/[^/]+)\/const$/.exec(schemaPath) ?? [];
+        const isVariant = variant && !isWithin(union.schemaPath, variant);
+        return isVariant && instancePath === `${union.instancePath}${tag ?? ''}` ? [variant] : [];
+      });
+      const noise = new Set(inside.filter(({ schemaPath }) => others.some((other) => isWithin(schemaPath, other))));
+      if (noise.size === 0 || noise.size === inside.length) return kept;
+      return kept.filter((error) => error !== union && !noise.has(error));
+    }, errors);
 }
 
 function describe({ instancePath, keyword, params, message = 'is not valid' }: ErrorObject, faults: Faults): string {

@@ -4,7 +4,7 @@ import type { JsonSchema } from '../api/schema-source.js';
 import { put } from './data.js';
 import type { Direction } from './faults.js';
 import { type Field, isModel, type Model } from './model.js';
-import { argumentsOf, isCustomCondition, meaningOf, sentenceFor } from './rules.js';
+import { argumentsOf, isCustomCondition, meaningOf, memberNames, sentenceFor } from './rules.js';
 import { ANY, type ObjectShape, type Shape } from './shape.js';
 import type { Rule } from './validator-metadata.js';
 
@@ -45,7 +45,7 @@ class SchemaWriter {
     if (shape.values && isEnumFirm) schema.enum = shape.values.filter((value) => value !== null);
 
     const sentences = ownRules.map((rule) => this.#apply(rule, shape, schema, isFirm(rule)));
-    const description = joinSentences([schema.description, ...sentences]);
+    const description = joinSentences([schema.description, ...ownRules.map(memberNames), ...sentences]);
     if (!shape.null || shape === ANY) return { ...schema, ...description };
     const { description: _, ...notNull } = schema;
     return { anyOf: [notNull, { type: 'null' }], ...description };

@@ -14,7 +14,7 @@ import { type Rule, rulesOf, RuleType } from './validator-metadata.js';
 /** What the decorators and the compiler say about one field's type. */
 export interface Evidence {
   rules: Rule[];
-  /** Its `design:type`. Compilers disagree about it, so it counts only where the rules are silent. */
+  /** Its `design:type`. Compilers disagree about it, so it gives the shape only where the rules are silent. */
   reflected: unknown;
   /** What `@Type` names. */
   target: unknown;
@@ -136,6 +136,19 @@ function untyped({ rules }: Evidence): Shape {
     'UNTYPED_FIELD',
     'Its type is unknown. Add a rule that gives one, such as @IsString(), or @Allow() for any JSON value.',
   );
+}
+
+/** Throws if the rules let through only values that the field's own type says it never holds. */
+export function checkDeclaredType({ rules, reflected }: Pick<Evidence, 'rules' | 'reflected'>): void {
+  const declared = KIND_OF_TYPE.get(reflected);
+  if (!declared) return;
+  const kinds = kindsAllowedBy(rules.filter((rule) => !rule.each))?.map<Kind>((kind) =>
+    kind === 'integer' ? 'number' : kind,
+  );
+  if (!kinds || kinds.includes(declared)) return;
+  const rule = `@Is${(reflected as Class).name}()`;
+  const message = `It is declared a ${declared}, but its rules pass no ${declared}. Use ${rule}, or change its type.`;
+  throw new FieldMistake('CONFLICTING_RULES', message);
 }
 
 /** The kinds of value that can pass all the rules, or `undefined` if no rule says. */

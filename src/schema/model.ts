@@ -25,7 +25,7 @@ export interface Field extends Slot {
   rules: Rule[];
   /** From `@Describe`. */
   keywords: JsonSchema | undefined;
-  /** What the constructor sets. */
+  /** What the constructor sets, unless that cannot stand as input. */
   initial: unknown;
   /** What `@Type` names. */
   target: unknown;

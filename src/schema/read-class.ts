@@ -6,11 +6,11 @@ import type { JsonObject } from '../api/json.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
 import { descriptionsOf } from './annotations.js';
 import type { Direction } from './faults.js';
-import { FieldMistake, fieldShape } from './field-shape.js';
+import { checkDeclaredType, FieldMistake, fieldShape } from './field-shape.js';
 import { KeyMap } from './key-map.js';
 import { lineageOf } from './lineage.js';
 import type { Field, Model, Tag } from './model.js';
-import { customValidatorOf, isCustomCondition } from './rules.js';
+import { brokenRule, customValidatorOf, isCustomCondition } from './rules.js';
 import { ANY, shapeWith } from './shape.js';
 import { Conversions, WAY } from './transformer-metadata.js';
 import { Condition, ownRules, registrationOf, type Rule, rulesOf, RuleType } from './validator-metadata.js';
@@ -88,9 +88,12 @@ export class ClassReader {
     const reflected: unknown = Reflect.getMetadata('design:type', type.prototype as object, property);
     const transforms = conversions.transformsOf(property);
     const transformed = transforms.length > 0;
-    const initial = Object.hasOwn(blank, property) ? blank[property] : undefined;
+    const constructed = Object.hasOwn(blank, property) ? blank[property] : undefined;
 
     const bare = fieldShape({ rules, reflected, target, typeOptions: typed?.options, keywords }, this.read);
+    // Output is checked in its JSON form, so there a `Date` may well have a rule for text.
+    if (this.direction === 'input') checkDeclaredType({ rules, reflected });
+    const initial = this.direction === 'input' ? usableDefault(constructed, rules, blank) : constructed;
     const nullable = bare.null || rules.some((rule) => rule.name === Condition.nullable);
     // A transform may take another form than the one that the rules check, unless `@Type` would convert it first.
     const lenient = transformed && !typed && this.direction === 'input';
@@ -141,6 +144,15 @@ function mayBeMissing(rules: Rule[]): boolean {
     return true;
   }
   return rules.length > 0 && rules.every((rule) => rule.type === RuleType.allow || rule.validateIf);
+}
+
+/** A first value that the rules refuse, as in `@IsNotEmpty() name = ''`, is no default: the field must be sent. */
+function usableDefault(value: unknown, rules: Rule[], owner: object): unknown {
+  const broken = brokenRule(rules, value, owner);
+  if (!broken) return value;
+  if (!mayBeMissing(rules)) return undefined;
+  const message = `It is optional, but its default fails the rule ${broken.name ?? ''}. Change or remove the default.`;
+  throw new FieldMistake('CONFLICTING_RULES', message);
 }
 
 function checkRegistered(rule: Rule): void {

@@ -3,7 +3,7 @@ import { admitsNumber, type ObjectShape, type Shape } from './shape.js';
 
 const DECIMAL = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 const JSON_CONTAINER = /^\s*[[{]/;
-const DATE = /^\d{4}-\d\d-\d\d$/;
+const LOOSE_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(?:Z|UTC|([+-]\d\d):?(\d\d)))?$/i;
 const DATE_TIME = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/i;
 
 /** Shorter names are one slip away from too many other words. */
@@ -30,7 +30,7 @@ function spelt(value: unknown): string {
 export function readText(text: string, shape: Shape): unknown {
   if (DECIMAL.test(text)) return readNumber(text, shape);
   if (JSON_CONTAINER.test(text)) return readContainer(text, shape);
-  if (shape.date && DATE.test(text) && isDateTime(`${text}T00:00:00Z`)) return `${text}T00:00:00Z`;
+  if (shape.date && LOOSE_DATE.test(text)) return readDate(text);
   if (shape.null && text === 'null') return null;
   return shape.boolean ? memberSpelt(text, [true, false]) : undefined;
 }
@@ -40,6 +40,12 @@ function readNumber(text: string, shape: Shape): number | undefined {
   // Rounding a long id would name another record.
   const rounded = Number.isInteger(value) && !Number.isSafeInteger(value) && !/e/i.test(text);
   return admitsNumber(shape, value) && !rounded ? value : undefined;
+}
+
+function readDate(text: string): string | undefined {
+  const [, day = '', time = '00:00', seconds = ':00', hours, minutes = ''] = LOOSE_DATE.exec(text) ?? [];
+  const whole = `${day}T${time}${seconds}${hours ? `${hours}:${minutes}` : 'Z'}`;
+  return isDateTime(whole) ? whole : undefined;
 }
 
 function readContainer(text: string, shape: Shape): unknown {

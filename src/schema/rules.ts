@@ -48,6 +48,20 @@ export function builtInTest(
   };
 }
 
+/** The first of a field's built-in rules that a value fails in every call. */
+export function brokenRule(rules: Rule[], value: unknown, object: object): Rule | undefined {
+  // What holds for a date depends on the time of the call.
+  if (value === undefined || value instanceof Date || rules.some(isCustomCondition)) return undefined;
+  if (value === null && rules.some(({ type }) => type === RuleType.condition)) return undefined;
+  return rules.find((rule) => {
+    const { constraintCls, constraints = [], propertyName: property } = rule;
+    if (!constraintCls || !meaningOf(rule) || rule.validateIf || rule.each) return false;
+    return (
+      builtInTest(rule, new constraintCls())(value, { value, constraints, targetName: '', object, property }) === false
+    );
+  });
+}
+
 /** `@ArrayUnique` calls `indexOf` for each item, and hides its identifier. Given this array, it is linear. */
 class IndexedArray extends Array<unknown> {
   #firstIndexes: Map<unknown, number> | undefined;
@@ -80,6 +94,15 @@ export function sentenceFor(rule: Rule): string | undefined {
     .replaceAll('$property', 'this field')
     .replace(/\$constraint(\d)/g, (_, position: string) => show(constraints[Number(position) - 1]));
   return `${sentence.charAt(0).toUpperCase()}${sentence.slice(1)}.`;
+}
+
+/** A sentence that names the members of a numeric enum, whose numbers alone tell a model nothing. */
+export function memberNames({ name, constraints = [] }: Rule): string | undefined {
+  if (name !== 'isEnum' || Array.isArray(constraints[0])) return undefined;
+  const members = Object.entries(constraints[0] as object).filter(([, value]) => typeof value === 'number');
+  return members.length > 0
+    ? `${members.map(([member, value]) => `${String(value)} is ${member}`).join(', ')}.`
+    : undefined;
 }
 
 function show(argument: unknown): string {

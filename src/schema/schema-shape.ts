@@ -42,8 +42,11 @@ class SchemaReader {
     const formsOf = (type: string) => forms.filter((form) => typesOf(form).includes(type));
     const has = (type: string) => formsOf(type).length > 0;
     const listed = forms.every((form) => valuesOf(form) ?? form.type === 'null');
+    // Without a validator to follow, the shape is a class's field, where `date` would make a `Date`.
+    const date = this.use.lenient && !listed && has('string') && formsOf('string').every(isDateTime);
     const shape = shapeWith({
-      string: has('string'),
+      string: has('string') && !date,
+      date,
       number: has('number'),
       integer: has('integer'),
       boolean: has('boolean'),
@@ -114,7 +117,7 @@ class SchemaReader {
       const schema = properties.get(key);
       const shape = this.shape(schema);
       const given = this.use.defaults && isObject(schema) ? schema.default : undefined;
-      const fallback = given !== undefined && admits(shape, given) ? given : undefined;
+      const fallback = given !== undefined && (shape.date || admits(shape, given)) ? given : undefined;
       slots.set(key, { key, property: key, shape, required: required.includes(key), fallback });
     }
     return { slots, rest: this.#rest(form, properties.size > 0) };
@@ -159,6 +162,8 @@ function mayHaveKeys(schema: unknown): boolean {
   const keywords = ['properties', 'required', 'items', 'prefixItems', '$ref', 'allOf', 'anyOf', 'oneOf'];
   return isObject(schema) && keywords.some((keyword) => keyword in schema);
 }
+
+const isDateTime = (form: JsonObject) => form.format === 'date-time';
 
 function typesOf(form: JsonObject): unknown[] {
   if (form.type !== undefined) return [form.type, ...(form.nullable === true ? ['null'] : [])].flat();

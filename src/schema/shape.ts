@@ -10,7 +10,7 @@ export interface Shape {
   integer: boolean;
   boolean: boolean;
   null: boolean;
-  /** A date-time string on the wire, and a `Date` in the instance. */
+  /** A date-time string on the wire, and a `Date` in the instance of a class. */
   date: boolean;
   /** The members of an enum. */
   values: readonly unknown[] | undefined;
@@ -104,7 +104,7 @@ export function expectation(shape: Shape): string {
   if (shape.values) return oneOf(shape.values);
   const kinds = [
     shape.string && 'a string',
-    shape.date && 'a date and time, such as 2030-01-31T09:00:00Z',
+    shape.date && 'a date and time with its zone, such as 2030-01-31T09:00:00Z',
     shape.number ? 'a number' : shape.integer && 'an integer',
     shape.boolean && 'a boolean',
     shape.items && 'an array',

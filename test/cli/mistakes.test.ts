@@ -12,6 +12,7 @@ const cwd = project({
   'package.ts': moduleReturning('gone', "import { gone } from 'gone';"),
   'type.ts': moduleReturning('1', "import { Context } from 'ferrule';").replace('get()', 'get(_: Context)'),
   'listens.ts': `${moduleReturning('1', "import { createServer } from 'ferrule';")} void createServer(AppModule).listen();`,
+  'early.ts': 'new Item();\nclass Item {}',
   'stuck.ts': moduleReturning('new Promise(() => {})'),
   'throws.ts': "const key: string = 'KEY';\nthrow new Error(`Set ${key}`);",
 });
@@ -35,6 +36,7 @@ describe.concurrent('one line with the cause and the fix', () => {
     ['a missing package', ['list', 'package.ts'], 'package.ts imports gone, which is not installed. Install it'],
     ['a type imported as a value', ['list', 'type.ts'], 'import it as `type Context`'],
     ['a file that throws', ['list', 'throws.ts'], 'throws.ts:2: Set KEY'],
+    ['a class that is used too early', ['list', 'early.ts'], /early.ts:1: .* Declare Item above its first use/],
     ['a file that listens', ['run', 'listens.ts'], 'listens.ts listens by itself. Export its module instead'],
     ['a tool that can never end', ['call', 'stuck.ts', 'get'], 'awaits a promise that nothing is left to settle'],
     ['a wrong tool', ['call', 'my app.ts', 'got'], 'has no tool "got". Use one of: get.'],

@@ -68,7 +68,7 @@ describe('the schema of a class', () => {
       low,
       high,
     }
-    expect(schemaOfField(String, v.IsEnum(Level))).toEqual({ type: 'integer', enum: [0, 1] });
+    expect(schemaOfField(String, v.IsEnum(Level))).toMatchObject({ type: 'integer', enum: [0, 1] });
     expect(schemaOfField(Object, v.IsIn([0.5, 1]))).toEqual({ type: 'number', enum: [0.5, 1] });
     expect(schemaOfField(Number, v.IsNotEmpty())).toEqual({ type: 'number' });
     expect(schemaOfField(Object, v.IsNotEmpty(), v.IsInt())).toEqual({ type: 'integer' });

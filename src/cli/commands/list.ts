@@ -25,7 +25,10 @@ export async function listAll<Item>(client: McpCaller, method: string, field: st
 
 function typeName(field: JsonObject): string {
   if (Array.isArray(field.enum)) return field.enum.join('|');
-  return isObject(field.items) ? `${typeName(field.items)}[]` : typesOf(field).join('|') || 'any';
+  if (typeof field.$ref === 'string') return field.$ref.slice(field.$ref.lastIndexOf('/') + 1);
+  if (!isObject(field.items)) return typesOf(field).join('|') || 'any';
+  const item = typeName(field.items);
+  return item.includes('|') ? `(${item})[]` : `${item}[]`;
 }
 
 function signature({ inputSchema }: Tool): string {
