@@ -3,10 +3,19 @@ import { Redis } from 'ioredis';
 import { deferred, within } from '../api/awaitable.js';
 import type { StoreUser } from '../api/backend.js';
 import { ErrorCode, messageOf, Refusal } from '../api/errors.js';
+import { valueAt } from '../api/json.js';
 
 /** How long a Redis that has stopped answering can hold a request, or the start. */
 const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 250;
+
+/** Refused its database, ioredis would go on in database 0, among another deployment's keys. */
+export function inOwnDatabase(connection: Redis): Redis {
+  return connection.on(
+    'error',
+    (error) => valueAt(error, 'command', 'name') === 'select' && connection.disconnect(true),
+  );
+}
 
 /** One connection for commands and one for messages. While either is down, nothing waits for it. */
 export class Connections {
@@ -40,7 +49,7 @@ export class Connections {
     this.#channel = `${prefix}:messages:${this.commands.options.db ?? 0}`;
     this.#subscriber = this.commands.duplicate();
     for (const connection of [this.commands, this.#subscriber]) {
-      connection.on('error', (error) => this.#down(messageOf(error)));
+      inOwnDatabase(connection).on('error', (error) => this.#down(messageOf(error)));
       connection.on('close', () => this.#down('the connection was closed'));
     }
     this.commands.on('ready', () => this.#up());

@@ -14,8 +14,8 @@ export function redisBackend(url: string, options: RedisOptions = {}): Backend {
   const problems = new Problems();
   checkOptionNames(options, ['prefix'], 'redisBackend', problems);
   // Without this, an unset variable would quietly mean localhost. The URL may hold a password, so it is not quoted.
-  if (!URL.canParse(url) || !/^rediss?:\/\/[^/]/.test(url)) {
-    const message = 'needs a URL. Give one like redis://127.0.0.1:6379, or rediss:// for TLS.';
+  if (!URL.canParse(url) || !/^rediss?:\/\/[^/?]+(\/\d*)?(\?|$)/.test(url)) {
+    const message = 'needs a URL. Give one like redis://127.0.0.1:6379/0, or rediss:// for TLS.';
     problems.add('BAD_OPTION', 'redisBackend', message);
   }
   problems.check();

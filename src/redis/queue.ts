@@ -3,6 +3,7 @@ import type { Redis } from 'ioredis';
 import { type Deferred, deferred, within } from '../api/awaitable.js';
 import type { StoreUser } from '../api/backend.js';
 import { messageOf } from '../api/errors.js';
+import { inOwnDatabase } from './connections.js';
 
 const NAME = 'queue';
 /** A replica that has not renewed a job's lock for this long is taken for dead. */
@@ -51,7 +52,7 @@ export class JobQueue {
     };
     const worker = new Worker(NAME, take, {
       ...this.#common,
-      connection: connection.on('error', this.#log),
+      connection: inOwnDatabase(connection).on('error', this.#log),
       concurrency: Math.min(Math.floor(this.user.limits.tasksRunning), ALWAYS),
       lockDuration: LOCK_MS,
       lockRenewTime: LOCK_MS / 4,

@@ -129,3 +129,17 @@ it('says that a password is wrong, without showing it', async () => {
   const ann = modern((await startReplica('good', `redis://:right@127.0.0.1:${port}`)).url);
   await ann.reach(await ann.start('echo'), 'completed');
 });
+
+it('stays out of database 0 when its own does not exist', async () => {
+  const redis = await startRedis('--databases', '2');
+  const lost = await startReplica('lost', `${redis.url}/2`);
+  await allLog([lost], 'DB index is out of range');
+  const a = await startReplica('a', redis.url);
+  a.openGate();
+  lost.openGate();
+  const ann = modern(a.url);
+  for (let turn = 0; turn < 6; turn++)
+    expect(textOf((await ann.reach(await ann.start('build'), 'completed')).result)).toBe('job cut on a, finished on a');
+  await expect(modern(lost.url).start('echo')).rejects.toMatchObject(UNAVAILABLE);
+  expect([await lost.close(), lost.logged.length, lost.stderr()]).toEqual([0, 2, '']);
+});

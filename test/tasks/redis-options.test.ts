@@ -16,9 +16,12 @@ it('refuses a URL in place of a backend', () => {
   expect(() => createServer(WorkshopModule, { backend: 'redis://127.0.0.1' as any })).toThrow(/Give redisBackend/);
 });
 
-it.each([undefined, '', 'localhost:6379', 'redis://', 'http://user:hush@127.0.0.1'])('refuses the URL %s', (url) => {
-  expect(() => redisBackend(url as string)).toThrow(/^redisBackend: needs a URL(?!.*hush)/);
-});
+it.each([undefined, '', 'localhost:6379', 'redis://', 'redis://127.0.0.1/staging', 'http://user:hush@127.0.0.1'])(
+  'refuses the URL %s',
+  (url) => {
+    expect(() => redisBackend(url as string)).toThrow(/^redisBackend: needs a URL(?!.*hush)/);
+  },
+);
 
 it.each([
   [[], 'ioredis and bullmq. Run `npm install ioredis bullmq`'],

@@ -54,6 +54,7 @@ export class Ledger {
     try {
       return (await this.#seal.open(request, `task ${id}`)) as TaskRequest;
     } catch {
+      this.replica.settings.logger.error({}, 'A task was made under another `secret`. Give all replicas the same one.');
       throw new RpcError(ErrorCode.internalError, 'The task was made under another `secret`, and cannot be run');
     }
   }
