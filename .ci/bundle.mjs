@@ -28,7 +28,7 @@ await build({
       // Each group also takes what it imports, but not what it loads late.
       groups: [
         { name: 'api', test: /src[\\/](api[\\/]|transport[\\/]stdio)/, priority: 1 },
-        { name: 'core', test: /src[\\/](server|decorators)[\\/]/ },
+        { name: 'core', test: /src[\\/](decorators[\\/]|server[\\/](?!http-host|public-pages))/ },
       ],
     },
   },

@@ -99,8 +99,11 @@ export const JOBS = {
     ],
   },
   start: {
-    commands: mcp('stdio', LEGACY, { workload: 'none' }),
-    repeats: 3,
+    commands: {
+      ...mcp('stdio', LEGACY, { workload: 'none' }),
+      [FLOOR]: mcp('stdio', LEGACY, { workload: 'none' }, { nodeOptions: ['--import', './libraries.mjs'] })[FLOOR],
+    },
+    repeats: 7,
     rows: [
       {
         label: 'Start to first listing',

@@ -5,7 +5,8 @@ import type { Class } from '../api/schema-source.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program, runnable } from './components.js';
 import { agentFace, eitherFace, mcpFace, proxyFace } from './faces.js';
-import { HttpHost, type ListenOptions } from './http-host.js';
+import { httpEntrances } from './http-entrances.js';
+import type { ListenOptions } from './http-host.js';
 import { Lifetime } from './lifetime.js';
 import type { ServerOptions } from './options.js';
 
@@ -32,8 +33,8 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
   const lifetime = new Lifetime(settings, () => app.lease());
   const chainSettings = { logger: settings.logger, trace: options.trace };
   const proxy = moduleComponent(app, 'proxy');
-  let host: HttpHost | undefined;
-  const http = () => (host ??= new HttpHost(app, options, lifetime));
+  let entrances: ReturnType<typeof httpEntrances> | undefined;
+  const http = () => (entrances ??= httpEntrances(app, options, lifetime));
 
   const listen = async (where?: ListenOptions) =>
     where

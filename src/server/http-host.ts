@@ -41,24 +41,12 @@ export class HttpHost {
   #isStarted = false;
   #isDraining = false;
 
-  /** Throws a `BootError` if the module is unsafe to serve over HTTP. */
   constructor(
     private readonly app: App,
     private readonly options: ServerOptions,
     private readonly lifetime: Lifetime,
   ) {
     const { auth, healthPath = '/health' } = options;
-    const problems = new Problems();
-    for (const { scopes, target } of Object.values(app.registry.shelves).flatMap((shelf) => [...shelf.values()])) {
-      if (scopes.length > 0 && !auth)
-        problems.add(
-          'SCOPES_WITHOUT_AUTH',
-          target.where,
-          'has scopes, but nothing checks tokens. Give createServer the `auth` option.',
-        );
-    }
-    problems.check();
-
     const authenticator = auth && new ResourceServer(auth, app.settings.info.name, app.settings.logger);
     this.#pages = { healthPath, health: () => this.#health(), metadata: authenticator?.metadata };
     this.#endpoint = new HttpEndpoint({
@@ -74,15 +62,15 @@ export class HttpHost {
     lifetime.add(() => this.#close());
   }
 
-  readonly handler = (request: IncomingMessage, response: ServerResponse): void => {
+  handler(request: IncomingMessage, response: ServerResponse): void {
     this.#serve(new NodeExchange(request, response));
-  };
+  }
 
-  readonly fetch = (request: Request): Promise<Response> => {
+  fetch(request: Request): Promise<Response> {
     const exchange = new FetchExchange(request);
     this.#serve(exchange);
     return exchange.response;
-  };
+  }
 
   async listen(where: ListenOptions): Promise<{ url: string }> {
     const problems = new Problems();

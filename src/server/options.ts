@@ -89,6 +89,11 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
   if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
     problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
   else if (rateLimit) checkOptionNames(rateLimit, ['requests', 'perMs', 'key'], 'options.rateLimit', problems);
+  for (const name of ['allowedHosts', 'allowedOrigins'] as const) {
+    const list: unknown = options[name] ?? [];
+    if (!Array.isArray(list) || !list.every((item) => typeof item === 'string'))
+      problems.add('BAD_OPTION', `options.${name}`, 'must be a list of strings.');
+  }
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

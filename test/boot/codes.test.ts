@@ -70,6 +70,7 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
   ],
   BAD_OPTION: [
     ['Open', () => boot({ provide: Open, useClass: Open, scope: 'forever' })],
+    ['options.allowedOrigins', () => createServer(moduleOf(), { allowedOrigins: '*' as never })],
     ['Subject.run', () => boot(classWith(Tool({ timeoutMs: -1 })))],
     ['Subject.run', () => boot(classWith(OnRequest('ping', { protocol: 'http' as never })))],
   ],
