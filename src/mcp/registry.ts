@@ -1,6 +1,7 @@
 import { Problems } from '../api/boot-error.js';
 import { Catalog, type CatalogItem, type ItemKind, type Notifier } from '../api/built-ins.js';
 import type { Context } from '../api/context.js';
+import type { JsonObject } from '../api/json.js';
 import type { Plans } from '../router/plans.js';
 import type { Route, Target } from '../router/target.js';
 import { buildItem, type Declaration, fieldsOf, type Item } from './items.js';
@@ -86,7 +87,7 @@ export class Registry extends Catalog {
       invoke: (input, call) => item.handler(input as never, call.context(item.name) as Context),
     };
     const problems = new Problems();
-    const { kind, uri, handler: _, ...options } = item as typeof item & { uri?: string };
+    const { kind, uri, handler: _, ...options } = item as JsonObject;
     const built = buildItem({ kind, uri, options, target } as Declaration, this.plans, problems);
     problems.check();
     this.put(built);

@@ -29,11 +29,11 @@ import {
 import { program } from './commands.js';
 
 /** A raw agent behind one proxy of these providers. */
-async function behind(providers: any[], options: any = {}) {
+async function behind(providers: any[], { limits, ...options }: any = {}) {
   const { lines, logger } = logs();
-  const proxies = [createServer(moduleOf('rules', ...providers), { logger, ...options })];
+  const proxies = [createServer(moduleOf('rules', ...providers), { logger, limits })];
   const around = (agent: string[]) => createConductor({ proxies, agent, logger });
-  const chain = await withRawAgent(V1, { around, permissions: 'allow', ...options });
+  const chain = await withRawAgent(V1, { around, permissions: 'allow', limits, ...options });
   const { session, servers } = await chain.newSession();
   /** Resolves when all that the agent has sent in the session has passed. */
   const flush = () => chain.agent.request('_flush', { sessionId: 's' });

@@ -7,8 +7,9 @@ import { program } from './commands.js';
 import { named } from './fixtures/modules.js';
 import { callOverAcp, closing, gate, logs, MODERN, open, puppet, textOf, V1, V2, withRawAgent } from './harness.js';
 
-const behindTools = (options?: ServerOptions) => ({
-  around: (agent: string[]) => createConductor({ proxies: [createServer(named('tools'), options)], agent, ...options }),
+const behindTools = ({ tools, ...options }: ServerOptions = {}) => ({
+  around: (agent: string[]) =>
+    createConductor({ proxies: [createServer(named('tools'), { tools, ...options })], agent, ...options }),
   permissions: 'allow' as const,
 });
 const takes = (mcpCapabilities: object) => ({ ...V1, agentCapabilities: { ...V1.agentCapabilities, mcpCapabilities } });

@@ -44,6 +44,7 @@ test.each<[string, string, () => unknown]>([
   ['transient', 'Subject', () => boot(marked(loose.Service({ transient: true })))],
   ['deps', 'App.providers[0]', () => boot({ provide: 'a', useFactory: () => 1, deps: [] })],
   ['oauth', 'options', () => loose.createServer(Empty, { oauth: {} })],
+  ['audience', 'options.auth', () => loose.createServer(Empty, { auth: { verify() {}, audience: 'a' } })],
   ['by', 'options.rateLimit', () => loose.createServer(Empty, { rateLimit: { ...rate, by: () => '' } })],
   ['hostname', 'listen', () => loose.createServer(Empty).listen({ port: 0, hostname: 'localhost' })],
   ['rateLimit', 'options', () => loose.createAgent(Empty, { rateLimit: rate })],

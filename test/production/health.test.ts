@@ -1,7 +1,7 @@
 import { createServer, Module, OnStart, Service } from 'ferrule';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { desk } from './desk.js';
-import { MOUNTS, serve } from './harness.js';
+import { MOUNTS, RecordingLogger, serve } from './harness.js';
 
 test.each(MOUNTS)('health needs no token, and moves with healthPath (%s)', async (mount) => {
   const { send } = await serve(desk().module, { auth: { verify: () => undefined }, healthPath: '/up' }, mount);
@@ -43,4 +43,19 @@ test.each(MOUNTS)('a request that outlasts shutdownMs is answered and aborted (%
 
 test('a logger without all four methods is a boot error', () => {
   expect(() => createServer(desk().module, { logger: { info() {} } as any })).toThrow('options.logger');
+});
+
+test.each([
+  ['0.0.0.0', undefined, 1],
+  ['0.0.0.0', { verify: () => undefined }, 0],
+  ['127.0.0.1', undefined, 0],
+])('listening on %s with the auth %j gives %i warnings', async (host, auth, count) => {
+  @Module()
+  class Empty {}
+  const logger = new RecordingLogger();
+  const server = createServer(Empty, { auth, logger });
+  onTestFinished(() => server.close());
+  await server.listen({ port: 0, host });
+  const warning = { level: 'warn', message: expect.stringContaining('without `auth`') };
+  expect(logger.entries).toMatchObject(Array(count).fill(warning));
 });

@@ -190,7 +190,6 @@ test.each([
   ['algorithms', { ...JWT, algorithms: ['HS256'] }],
   ['algorithms', { ...JWT, algorithms: ['none'] }],
   ['audience', { ...JWT, audience: [] }],
-  ['audience', { verify: () => undefined, audience: 'ignored' }],
   ['scopes', { ...JWT, scopes: ['two words'] }],
 ])('a bad auth.%s is a boot error', (key, auth: any) => {
   expect(() => createServer(module, { auth })).toThrow(`options.auth.${key}: `);
