@@ -11,6 +11,9 @@ export const NOTES_DIR = new Token<string>('NOTES_DIR');
 /** The largest note that is read or written. More would only flood the model. */
 export const MAX_NOTE_BYTES = 1024 * 1024;
 
+/** File systems allow 255, and the file that an atomic write starts with has a longer name. */
+const MAX_NAME_BYTES = 240;
+
 /** A leading dot rules out `..`, and folders such as `.git` with it. */
 const isVisibleName = (name: string) => /^[^.]/.test(name) && !/[\\\p{Cc}]/u.test(name);
 
@@ -18,7 +21,8 @@ const isVisibleName = (name: string) => /^[^.]/.test(name) && !/[\\\p{Cc}]/u.tes
 export const isNotePath = (path: string) => /\.md$/i.test(path) && path.split('/').every(isVisibleName);
 
 function ignoreMissing(error: unknown): undefined {
-  if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  const { code } = error as NodeJS.ErrnoException;
+  if (code !== 'ENOENT' && code !== 'ENAMETOOLONG') throw error;
   return undefined;
 }
 
@@ -36,15 +40,15 @@ export class NoteStore {
   }
 
   async has(path: string): Promise<boolean> {
-    return (await this.#find(path)) !== undefined;
+    return (await this.#find(path)).stats !== undefined;
   }
 
   /** A note's text, or `undefined` if there is no such note. */
   async read(path: string): Promise<string | undefined> {
-    const found = await this.#find(path);
-    if (!found) return undefined;
-    checkSize(path, found.size);
-    const bytes = await readFile(join(this.root, path));
+    const { file, stats } = await this.#find(path);
+    if (!stats) return undefined;
+    checkSize(path, stats.size);
+    const bytes = await readFile(file);
     if (!isUtf8(bytes)) throw new ToolError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
     if (bytes.includes(0)) throw new ToolError(`${path} has NUL bytes, so it is damaged or is not UTF-8 text`);
     return new TextDecoder().decode(bytes);
@@ -55,9 +59,8 @@ export class NoteStore {
     const write = this.#lastWrite.then(async () => {
       checkSize(path, Buffer.byteLength(text));
       if (text.includes('\0')) throw new ToolError('A note is text, and cannot hold a NUL character');
-      const exists = await this.has(path);
+      const { file, stats: exists } = await this.#find(path);
       if (exists && !overwrite) throw new ToolError(`${path} exists. To replace it, set overwrite to true.`);
-      const file = join(this.root, path);
       await mkdir(dirname(file), { recursive: true });
       await writeFileAtomic(file, text);
       return exists ? 'replaced' : 'created';
@@ -67,23 +70,27 @@ export class NoteStore {
   }
 
   async delete(path: string): Promise<void> {
-    if (await this.has(path)) await unlink(join(this.root, path));
+    const { file, stats } = await this.#find(path);
+    if (stats) await unlink(file);
   }
 
   /** Looks at every step of a path, and refuses all but folders that lead to a plain file. */
-  async #find(path: string): Promise<Stats | undefined> {
+  async #find(path: string): Promise<{ file: string; stats?: Stats }> {
     if (!isNotePath(path)) throw new ToolError(`${path} is not the path of a note`);
     const names = path.split('/');
-    let stats: Stats | undefined;
-    for (let depth = 1; depth <= names.length; depth++) {
-      const step = names.slice(0, depth).join('/');
-      stats = await lstat(join(this.root, step)).catch(ignoreMissing);
-      if (!stats) return undefined;
+    if (names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES))
+      throw new ToolError(`A name in ${path} is too long: it may have ${MAX_NAME_BYTES} bytes`);
+    let found: { file: string; stats?: Stats } = { file: this.root };
+    for (const [at, name] of names.entries()) {
+      const step = names.slice(0, at + 1).join('/');
+      found = await entryIn(found.file, name);
+      const { file, stats } = found;
+      if (!stats) return { file: join(file, ...names.slice(at + 1)) };
       if (stats.isSymbolicLink()) throw new ToolError(`${step} is a symbolic link, and links are not followed`);
       if (step === path && !stats.isFile()) throw new ToolError(`${step} is not a file`);
       if (step !== path && !stats.isDirectory()) throw new ToolError(`${step} is not a folder`);
     }
-    return stats;
+    return found;
   }
 
   async #notesUnder(folder: string, found: string[] = []): Promise<string[]> {
@@ -95,6 +102,16 @@ export class NoteStore {
     }
     return found;
   }
+}
+
+/** macOS stores an accent apart from its letter, and a model types the two as one. */
+async function entryIn(folder: string, name: string): Promise<{ file: string; stats?: Stats }> {
+  for (const spelling of new Set([name, name.normalize('NFC'), name.normalize('NFD')])) {
+    const file = join(folder, spelling);
+    const stats = await lstat(file).catch(ignoreMissing);
+    if (stats) return { file, stats };
+  }
+  return { file: join(folder, name) };
 }
 
 function checkSize(path: string, bytes: number): void {

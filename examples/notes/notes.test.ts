@@ -27,6 +27,23 @@ const inFolder = (folder: string) => ({ providers: [{ provide: NOTES_DIR, useVal
 const appIn = (folder: string, options?: TestAppOptions) =>
   closing(createTestApp(AppModule, { ...inFolder(folder), ...options }));
 
+describe('a name', () => {
+  it('is the same with its accent composed or not', async () => {
+    const [stored, typed] = ['Cafe\u0301/Cre\u0300me.md', 'Café/Crème.md'];
+    const { notes, search } = notesIn({ [stored]: 'Old' });
+    expect(await notes.read({ path: typed })).toBe('Old');
+    await notes.write({ path: typed, text: 'New', overwrite: true });
+    expect((await search('')).hits).toEqual([{ path: stored, excerpt: 'New' }]);
+  });
+
+  it('is written up to its limit, and refused past it', async () => {
+    const write = (length: number) =>
+      notesIn().notes.write({ path: `${'麦'.repeat(length)}.md`, text: '', overwrite: false });
+    expect(await write(79)).toMatch(/^Created/);
+    await expect(write(80)).rejects.toThrow(/is too long: it may have 240 bytes$/);
+  });
+});
+
 describe('search', () => {
   it('wants every word, in the text or the path, in any case', async () => {
     expect(await notesIn().search('FRIDAY ideas')).toEqual({
@@ -48,6 +65,11 @@ describe('search', () => {
   ])('reads a note with %s', async (_what, text) => {
     const { hits } = await notesIn({ 'a.md': text }).search('café');
     expect(hits.map(({ excerpt }) => excerpt.normalize())).toEqual(['Café']);
+  });
+
+  it('finds a dotted capital I by a plain one, and shows no front matter as an excerpt', async () => {
+    const { search } = notesIn({ 'İstanbul.md': '---\r\ntags: [trip]\r\n---\r\n# Ferries\r\n' });
+    expect((await search('istanbul')).hits).toEqual([{ path: 'İstanbul.md', excerpt: '# Ferries' }]);
   });
 
   it('finds typeset punctuation by the keys that stand for it', async () => {
