@@ -1,6 +1,7 @@
 import { Container, Token } from 'typedi';
 import type { Problems } from '../api/boot-error.js';
 import { Caller, Session } from '../api/built-ins.js';
+import { isObject } from '../api/json.js';
 import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
 import { hasRoutes, membersOf } from '../decorators/metadata.js';
@@ -45,6 +46,7 @@ export class ServiceGraph {
         (type): type is Class => typeof type === 'function' && hasRoutes(type),
       ),
     }));
+    this.#checkValues();
     this.#checkCycles();
   }
 
@@ -70,6 +72,17 @@ export class ServiceGraph {
     const recipe = this.#find(type, problems) ?? this.#addClass(type, type, undefined, problems);
     this.#checkCycles([recipe], problems);
     return recipe;
+  }
+
+  /** Routes are read from classes, so those of a value under some other name would silently not be served. */
+  #checkValues(): void {
+    for (const listing of this.#listings.values()) {
+      const type: unknown = 'useValue' in listing && isObject(listing.useValue) && listing.useValue.constructor;
+      if (typeof type !== 'function' || !hasRoutes(type)) continue;
+      if (this.listed.some(({ routes }) => routes && (listing.provide === routes || type === routes))) continue;
+      const message = `has decorated methods, but is provided as ${nameOf(listing.provide)}. Provide it under its class.`;
+      this.problems.add('UNLISTED_CLASS', type.name, message);
+    }
   }
 
   #find(id: Identifier, problems: Problems): Recipe | undefined {

@@ -137,6 +137,7 @@ export class McpCall extends Call {
     }
     if (this.abortReason) throw this.abortReason;
     if (this.client.isModern) return this.round.ask(question, key, trustsUnsolicited);
+    if (key !== undefined) this.round.useKey(key);
     try {
       return await send(back, question.method, question.params, this.signal);
     } catch (cause) {

@@ -112,7 +112,7 @@ function common({ kind, target, options }: Declaration, plans: Plans, problems: 
   };
   const method = intercepted(target.interceptors, kind === 'tool' && options.task ? invokeInTask : invoke);
   const run = (raw: unknown, call: Call): Awaitable<unknown> =>
-    andThen(input ? input.run(raw, call) : {}, (value) => method(value, call));
+    andThen(input ? input.run(raw, call) : kind === 'resource' ? raw : {}, (value) => method(value, call));
   return {
     key: name,
     listing: { name, title, description, icons, _meta: meta },
@@ -194,7 +194,11 @@ export function buildItem(declaration: Declaration, plans: Plans, problems: Prob
         description,
         required: required.includes(field),
       }));
-      return { ...base, kind: 'prompt', listing: { ...base.listing, arguments: args } };
+      // Clients show a prompt's arguments as a form, and send what was left blank as empty text.
+      const isFilled = ([field, value]: [string, unknown]) => value !== '' || required.includes(field);
+      const run: typeof base.run = (raw, call) =>
+        base.run(isObject(raw) ? Object.fromEntries(Object.entries(raw).filter(isFilled)) : raw, call);
+      return { ...base, kind: 'prompt', run, listing: { ...base.listing, arguments: args } };
     }
   }
 }

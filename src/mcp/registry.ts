@@ -87,7 +87,7 @@ export class Registry extends Catalog {
       invoke: (input, call) => item.handler(input as never, call.context(item.name) as Context),
     };
     const problems = new Problems();
-    const { kind, uri, handler: _, ...options } = item as JsonObject;
+    const { kind, uri, handler: _, ...options } = item as object as JsonObject;
     const built = buildItem({ kind, uri, options, target } as Declaration, this.plans, problems);
     problems.check();
     this.put(built);

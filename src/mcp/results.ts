@@ -7,11 +7,23 @@ import { isObject, type JsonObject, toJson } from '../api/json.js';
 /** A text block. */
 export const textBlock = (text: string): ContentBlock => ({ type: 'text', text });
 
+function losingNothing(_key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return value.toString();
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Promise) throw new Error('it holds a promise, which must be awaited');
+  const isIterator = isObject(value) && typeof value.next === 'function';
+  if (isIterator) throw new Error('it holds an iterator, whose items must be gathered into an array');
+  return value;
+}
+
 /** Data as JSON text. Throws, naming the method, for what JSON cannot hold. */
 export function jsonText(value: unknown, where: string): string {
   let text: string | undefined;
   try {
-    text = toJson(value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value);
+    text = toJson(value);
+    // What JSON has no form for comes out as `{}`. A replacer is slow, so only such texts get one.
+    if ((text as string | undefined)?.includes('{}')) text = JSON.stringify(value, losingNothing);
   } catch (cause) {
     throw new Error(`${where} returned a value that cannot be serialised: ${messageOf(cause)}`, { cause });
   }

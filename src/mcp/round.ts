@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Awaitable } from '../api/awaitable.js';
-import { ErrorCode, RpcError } from '../api/errors.js';
 import { type JsonObject, viaJson } from '../api/json.js';
+import { endRound } from './question-open.js';
 import { digest } from './seal.js';
 
 /** More rounds than this are a server that will never be satisfied. */
@@ -19,15 +19,6 @@ export interface Memory {
   questions: [key: string, entry: { asked: string; answer?: unknown }][];
   /** The results of the `once` steps that have finished. */
   steps: [key: string, entry: { value?: unknown }][];
-}
-
-/** Unwinds a method whose question is open. The call's outcome no longer depends on it, so catching it changes nothing. */
-export class QuestionOpen extends RpcError {
-  override name = 'QuestionOpen';
-
-  constructor() {
-    super(ErrorCode.internalError, 'The call is waiting for an answer or its task, and will run again from the top');
-  }
 }
 
 /** One run of a method from the top, with what earlier runs were told and have done. */
@@ -65,20 +56,12 @@ export class Round {
     const times = (this.#timesAsked.get(asked) ?? 0) + 1;
     this.#timesAsked.set(asked, times);
     const name = key ?? `${asked.slice(0, 10)}-${times}`;
-    // One answer would count for both, or each question would erase the other's for ever.
-    if (this.#keysUsed.has(name))
-      throw new Error(`Two questions of one call have the key "${name}". Give each its own.`);
-    this.#keysUsed.add(name);
+    this.useKey(name);
 
     const known = this.#questions.get(name);
     const isOffered = key !== undefined && trustsUnsolicited && Object.hasOwn(this.#unsolicited, key);
-    const answer = known
-      ? known.asked === asked
-        ? known.answer
-        : undefined
-      : isOffered
-        ? this.#unsolicited[key]
-        : undefined;
+    const offered = isOffered && !known ? this.#unsolicited[key] : undefined;
+    const answer = known?.asked === asked ? known.answer : offered;
     this.#questions.set(name, { asked, answer });
     if (answer != null) return answer;
 
@@ -88,10 +71,16 @@ export class Round {
     this.unwind();
   }
 
+  /** Throws for a key that is used twice. One answer would count for both, or each would erase the other's. */
+  useKey(key: string): void {
+    if (this.#keysUsed.has(key)) throw new Error(`Two questions of one call have the key "${key}". Give each its own.`);
+    this.#keysUsed.add(key);
+  }
+
   /** Ends the round here. The call goes on in a later one. */
   unwind(): never {
     this.#unwinding = true;
-    throw new QuestionOpen();
+    return endRound();
   }
 
   once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
@@ -99,7 +88,7 @@ export class Round {
       let done = this.#steps.get(key);
       if (!done) {
         // A `catch` around an open question must not get its fallback recorded as done.
-        if (this.#unwinding) throw new QuestionOpen();
+        if (this.#unwinding) endRound();
         done = { value: viaJson(await step()) };
         this.#steps.set(key, done);
         await this.onStep?.([key, done]);

@@ -33,7 +33,7 @@ export class Plans {
     if (isDescribable(reflected)) return this.input(reflected, target.where, problems, comesAsText);
     const message =
       'has a first parameter that is not a class, so its input cannot be described. Type it with a class that is ' +
-      'imported without `type`, or give the `input` option. If it is the context, put `_: NoInput` before it.';
+      'imported without `type`, or give the `input` option. If it is the context, put `_: NoInput` before it, also imported without `type`.';
     problems.add('UNKNOWN_INPUT', target.where, message);
     return undefined;
   }

@@ -39,7 +39,6 @@ export class HttpHost {
   readonly #pages: PublicPages;
   readonly #listeners: ReturnType<typeof createServer>[] = [];
   #isStarted = false;
-  #isDraining = false;
 
   constructor(
     private readonly app: App,
@@ -57,7 +56,7 @@ export class HttpHost {
       allowedOrigins: options.allowedOrigins,
       settings: app.settings,
       connect: (client, _origin, sessionId) => new McpConnection(app.mcp, client, sessionId),
-      ready: () => this.#isStarted || this.#start(),
+      ready: () => this.#isStarted || (lifetime.isClosing ? Promise.reject(shuttingDown()) : this.#start()),
     });
     lifetime.add(() => this.#close());
   }
@@ -86,7 +85,7 @@ export class HttpHost {
     listener.on('upgrade', (request, socket, head) => {
       const upgrade = { request, socket, head };
       void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
-        if (this.#isDraining) throw shuttingDown();
+        if (this.lifetime.isClosing) throw shuttingDown();
         return acceptWebSocket(upgrade, origin, limits, budget, onLink);
       });
     });
@@ -107,8 +106,8 @@ export class HttpHost {
   /** A mounted server starts with its first request, which is often a probe. */
   async #health(): Promise<string> {
     try {
-      if (!this.#isStarted && !this.#isDraining) await this.#start();
-      return this.#isDraining ? 'draining' : 'ok';
+      if (!this.#isStarted && !this.lifetime.isClosing) await this.#start();
+      return this.lifetime.isClosing ? 'draining' : 'ok';
     } catch (err) {
       this.app.settings.logger.error({ err }, `Starting failed: ${messageOf(err)}`);
       return 'failed';
@@ -123,7 +122,6 @@ export class HttpHost {
   }
 
   async #close(): Promise<void> {
-    this.#isDraining = true;
     // The port stays open while requests drain, since the answer to a question comes by a new request.
     await this.app.mcp.drain();
     await this.#endpoint.close();

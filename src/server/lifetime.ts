@@ -39,6 +39,10 @@ export class Lifetime {
     private readonly lease?: () => Promise<() => Promise<void>>,
   ) {}
 
+  get isClosing(): boolean {
+    return this.#closed !== undefined;
+  }
+
   /** Starts the services, once. After a failure, the next call tries again. */
   async start(): Promise<void> {
     if (this.#closed) throw new Error('It has been closed. Create a new one.');

@@ -1,8 +1,13 @@
-import type { RpcError } from '../api/errors.js';
+import { ErrorCode, Refusal, type RpcError } from '../api/errors.js';
 import { type Limits, networkMessageBytes, overLimit } from '../api/limits.js';
 
 const NOTHING = new Uint8Array();
 const utf8 = new TextDecoder();
+
+/** The error for a body that the host's own code has consumed. */
+export function bodyTaken(fix: string): RpcError {
+  return new Refusal(500, ErrorCode.internalError, `Something read the body before the MCP server could. ${fix}.`);
+}
 
 /** Bounds each message from the network, and all unfinished ones together. */
 export class BodyBudget {

@@ -1,7 +1,7 @@
 import { deferred } from '../api/awaitable.js';
 import type { HttpHeaders } from '../api/context.js';
 import { ErrorCode, messageOf, Refusal, type RpcError } from '../api/errors.js';
-import { Body, type BodyBudget } from './body-budget.js';
+import { Body, type BodyBudget, bodyTaken } from './body-budget.js';
 import type { HttpExchange, ResponseHeaders } from './http.js';
 
 const utf8 = new TextEncoder();
@@ -44,6 +44,7 @@ export class FetchExchange implements HttpExchange {
   }
 
   read(budget: BodyBudget, done: (error: RpcError | undefined, body?: unknown) => void): void {
+    if (this.request.bodyUsed) return done(bodyTaken('Let it read a clone of the request'));
     const length = Number(this.headers['content-length']);
     const body = new Body(budget, length);
     const readAll = async () => {

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpHeaders } from '../api/context.js';
 import type { RpcError } from '../api/errors.js';
-import { Body, type BodyBudget } from './body-budget.js';
+import { Body, type BodyBudget, bodyTaken } from './body-budget.js';
 import { type HttpExchange, type HttpHead, isLoopback, type ResponseHeaders } from './http.js';
 
 /** The head of a `node:http` request. */
@@ -55,8 +55,10 @@ export class NodeExchange extends NodeHead implements HttpExchange {
     const tooLong = budget.refusal(length);
     if (tooLong) return done(tooLong);
     // A body parser that ran before us has taken the stream.
-    if (request.readableEnded)
-      return done(undefined, Buffer.isBuffer(request.body) ? String(request.body) : (request.body ?? ''));
+    if (request.readableEnded) {
+      if (request.body === undefined) return done(bodyTaken('Put what it read in request.body'));
+      return done(undefined, Buffer.isBuffer(request.body) ? String(request.body) : request.body);
+    }
 
     const body = new Body(budget, length);
     const onEnd = () => done(undefined, body.take());

@@ -127,6 +127,7 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
     ],
   ],
   UNLISTED_CLASS: [
+    ['Subject', () => boot({ provide: 'tools', useValue: new (classWith(Tool()))() })],
     [
       'Subject',
       () => {

@@ -58,15 +58,19 @@ export class Conversation {
   /** Hands a round's answers over. Resolves as a 2026 server would: to the result, or to the next questions. */
   async round(call: McpCall, answers: unknown): Promise<JsonObject> {
     this.call = call;
-    if (call.signal.aborted) this.abort();
-    call.signal.addEventListener('abort', () => this.abort());
+    const abort = () => this.abort();
+    if (call.signal.aborted) abort();
+    call.signal.addEventListener('abort', abort);
     for (const [key, value] of Object.entries(isObject(answers) ? answers : {})) {
       this.#questions.get(key)?.answer.resolve(value);
       this.#questions.delete(key);
     }
     while (this.#questions.size === 0) {
       const result = await Promise.race([this.outcome, this.#asked.promise]);
-      if (result) return result;
+      if (result) {
+        call.signal.removeEventListener('abort', abort);
+        return result;
+      }
       this.#asked = deferred();
     }
     const inputRequests = Object.fromEntries([...this.#questions].map(([key, { question }]) => [key, question]));

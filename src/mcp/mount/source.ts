@@ -116,7 +116,7 @@ function urlSource(url: URL, headers: Record<string, string> | undefined): Sourc
 
 function factorySource(factory: ServerFactory): Source {
   return {
-    name: factory.name,
+    name: factory.name || 'server',
     // Every version of the official SDK speaks it.
     negotiations: ['legacy'],
     async open() {
