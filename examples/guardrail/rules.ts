@@ -18,6 +18,7 @@ function faultIn(table: unknown, names?: string[]): string | undefined {
   for (const [name, verdict] of Object.entries(table)) {
     if (names && !names.includes(name)) return `has "${name}", which is none of ${names.join(', ')}`;
     if (!/^\S+( \S+)*$/.test(name)) return `has "${name}", which must be words with one plain space between them`;
+    if (name.includes('*')) return `has "${name}", but * is no wildcard. A name covers all that starts with its words`;
     if (!VERDICTS.includes(verdict as Verdict))
       return `gives "${name}" ${JSON.stringify(verdict)}, which is none of ${VERDICTS.join(', ')}`;
   }

@@ -244,6 +244,7 @@ describe('the rules file', () => {
     ['{"kinds":{"reed":"allow"}}', 'kinds has "reed", which is none of read,'],
     ['{"commands":{"ls":"yes"}}', 'commands gives "ls" "yes", which is none of allow, ask, deny'],
     ['{"commands":{"git\u00a0push":"deny"}}', 'one plain space'],
+    ['{"commands":{"git push *":"deny"}}', '* is no wildcard'],
     ['{"commands":["ls"]}', 'commands must be an object'],
     ['{"hidden":null}', 'hidden must be an array'],
     ['{"hidden":["*.pem"]}', 'hidden must list plain names'],
