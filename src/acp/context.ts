@@ -7,6 +7,7 @@ import { createLog, type Log } from '../api/log.js';
 import type { AcpProtocol, SessionUpdate, Side } from '../api/methods.js';
 import { send } from '../rpc/port.js';
 import type { Layer } from './layer.js';
+import { CLEAN_UPS } from './messages.js';
 import type { AcpSession } from './sessions.js';
 
 /** What a context speaks for: an ACP message, or an MCP call that an agent made. */
@@ -146,7 +147,7 @@ export class AcpHandlerContext implements AcpContext {
     );
   }
 
-  #request(to: Side, method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
+  #request(to: Side, method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
     const reply = send(this.#speaker.layer.direct(to), method, params, signal);
     this.#speaker.leaveQueue?.();
     return reply;
@@ -154,8 +155,10 @@ export class AcpHandlerContext implements AcpContext {
 
   #peer(to: Side): AcpPeer {
     return {
-      request: (method, params, options) =>
-        optional(this.#request(to, method, params, options?.signal ?? this.signal) as Promise<never>),
+      request: (method, params, options) => {
+        const signal = options?.signal ?? (CLEAN_UPS.has(method) ? undefined : this.signal);
+        return optional(this.#request(to, method, params, signal) as Promise<never>);
+      },
       notify: async (method, params) => {
         const port = this.#speaker.layer.neighbours[to];
         port.notify(method, params);

@@ -226,7 +226,7 @@ export class Layer implements Running {
         (params) => andThen(session.scope.start(), () => chain(params, call)),
         (error, result) => {
           if (!error) this.sawReply(call, result);
-          return this.sessions.settle(session, !error);
+          return this.sessions.settle(session, !error, call);
         },
       );
     }

@@ -13,6 +13,9 @@ export const SET_UPS = new Map([
 /** The requests after which a session is gone. */
 export const TEAR_DOWNS = new Set(['session/close', 'session/delete']);
 
+/** The requests that give something back, and so are still sent for a turn that has been cancelled. */
+export const CLEAN_UPS = new Set([...TEAR_DOWNS, 'terminal/kill', 'terminal/release']);
+
 /** Whether a tear-down that ended with this error, or with none, leaves the session gone. */
 export const isGone = (error: unknown): boolean =>
   !error || (error instanceof RpcError && error.code === ErrorCode.notFound);

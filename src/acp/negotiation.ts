@@ -1,12 +1,20 @@
-import { ErrorCode } from '../api/errors.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
 import { isObject, type JsonObject, valueAt } from '../api/json.js';
-import { type Port, through } from '../rpc/port.js';
+import { type Exchange, type Port, through } from '../rpc/port.js';
 
 function inVersion(protocolVersion: number, params: JsonObject): JsonObject {
   if (protocolVersion !== 1) return { ...params, protocolVersion };
   const { info, capabilities, ...rest } = params;
   const elicitation = valueAt(capabilities, 'elicitation');
   return { clientInfo: info, clientCapabilities: elicitation ? { elicitation } : {}, ...rest, protocolVersion };
+}
+
+/** A second refusal alone would blame the client for a version that it never asked for. */
+function after(first: RpcError, exchange: Exchange): Exchange {
+  return exchange.derive((error, result) => {
+    if (error?.code !== ErrorCode.unsupportedVersion) return exchange.settle(error, result);
+    exchange.reject(new RpcError(error.code, `${first.message}. On a second try: ${error.message}`, error.data));
+  });
 }
 
 /**
@@ -21,8 +29,8 @@ export function negotiating(chain: Port): Port {
       const older = (Array.isArray(supported) ? (supported as number[]) : []).filter(
         (version) => version < Number(params.protocolVersion),
       );
-      if (older.length === 0) exchange.settle(error, result);
-      else request(method, inVersion(Math.max(...older), params), exchange);
+      if (!error || older.length === 0) exchange.settle(error, result);
+      else request(method, inVersion(Math.max(...older), params), after(error, exchange));
     });
     chain.request(method, params, attempt);
   };

@@ -6,6 +6,7 @@ import { type Limits, overLimit } from '../api/limits.js';
 import type { Scope } from '../container/scope.js';
 import type { Span } from '../rpc/telemetry.js';
 import type { AcpCall } from './call.js';
+import { TEAR_DOWNS } from './messages.js';
 
 /** One ACP session, as one module knows it. Its child sessions share it. */
 export class AcpSession {
@@ -41,6 +42,11 @@ export class AcpSession {
 
   get isTurnCancelled(): boolean {
     return this.#turn?.signal.aborted ?? false;
+  }
+
+  /** Whether a request that would end it is on its way. */
+  get isClosing(): boolean {
+    return [...this.calls].some(({ method, sessionId }) => TEAR_DOWNS.has(method) && sessionId === this.id);
   }
 
   setBusy(isBusy: boolean): void {
@@ -103,8 +109,8 @@ export class SessionTable {
       additionalDirectories: directories,
     });
     const existing = this.get(id);
-    if (existing && existing.id === id && existing.scope.session.workspace.join('\0') === facts.workspace.join('\0'))
-      return existing;
+    const isInPlace = existing?.scope.session.workspace.join('\0') === facts.workspace.join('\0');
+    if (isInPlace && existing.id === id && !existing.isClosing) return existing;
     if (this.#all.size >= this.limits.sessions) throw overLimit('sessions', this.limits.sessions, 'Too many sessions');
 
     const session = new AcpSession(this.appScope.forSession(facts));
@@ -127,8 +133,8 @@ export class SessionTable {
     this.#stopWaitingFor(session);
   }
 
-  /** Takes the outcome of a set-up request. */
-  settle(session: AcpSession, succeeded: boolean): Promise<void> | undefined {
+  /** Takes the outcome of a set-up request. `setUp` is that request, if it has yet to be answered. */
+  settle(session: AcpSession, succeeded: boolean, setUp?: AcpCall): Promise<void> | undefined {
     const { replaces, id } = session;
     session.replaces = undefined;
     if (succeeded && id !== undefined) {
@@ -137,7 +143,7 @@ export class SessionTable {
     }
     if (session.isOpen) return undefined;
     if (replaces && id !== undefined) this.name(replaces, id);
-    return this.end(session);
+    return this.end(session, setUp);
   }
 
   /** Ends what is open in a session, except `closing`, and stops its services. */

@@ -221,6 +221,12 @@ describe('versions', () => {
     expect(result).toMatchObject({ protocolVersion: 1, agentInfo: { name: 'lab' } });
   });
 
+  test('two proxies with no version in common are both named', async () => {
+    const proxies = [createServer(moduleOf('old', OnlyV1)), createServer(moduleOf('new', OnlyV2))];
+    const connecting = open(createConductor({ proxies, agent: program({ agent: 'lab' }) }), { protocolVersion: 2 });
+    await expect(connecting).rejects.toThrow(/version 2, which "old" does not speak.*version 1, which "new" does not/);
+  });
+
   test('an agent that answers v2 with v1 is followed, unless a rule would not hold', async () => {
     expect((await withRawAgent(V1, { protocolVersion: 2 })).client.protocolVersion).toBe(1);
     const around = (agent: string[]) => createConductor({ proxies: [createServer(moduleOf('new', OnlyV2))], agent });

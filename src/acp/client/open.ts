@@ -1,4 +1,5 @@
 import { deferred } from '../../api/awaitable.js';
+import { BootError } from '../../api/boot-error.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { deadEnd, type Port, send } from '../../rpc/port.js';
@@ -22,6 +23,11 @@ export async function openClient(
   params: JsonObject,
   settings: ClientSettings,
 ): Promise<AcpClient> {
+  const permissions: unknown = settings.permissions;
+  if (permissions !== 'allow' && permissions !== 'reject' && typeof permissions !== 'function') {
+    const message = "must be 'allow', 'reject' or a function.";
+    throw new BootError([{ code: 'BAD_OPTION', where: 'options.permissions', message }]);
+  }
   const inbox = new Inbox(settings.permissions, settings.logger);
   const closed = deferred<RpcError | undefined>();
   const end = (failure?: RpcError) => {
