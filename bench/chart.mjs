@@ -26,7 +26,7 @@ export function chart(rows) {
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" font-family="sans-serif" fill="#1f2328">
 <rect width="${WIDTH}" height="${height}" fill="#fff"/>
 <text x="16" y="24" font-size="15" font-weight="bold">Server CPU per call, in µs</text>
-<text x="16" y="42" font-size="12" fill="#57606a">The best peer, ferrule, and bare JSON. Shorter is better, and each group has its own scale.</text>
+<text x="16" y="42" font-size="12" fill="#57606a">The best peer, ferrule, and the floor (bare JSON). Shorter is better, and each group has its own scale.</text>
 ${groups.join('\n')}
 </svg>
 `;

@@ -54,7 +54,14 @@ const resident = (label) => ({
   lessThanPeer: 1,
   peer: SDK2,
 });
-const acp = (...args) => ['acp/drive.mjs', process.execPath, ...args];
+
+function acp(ourProxy, row) {
+  const drive = (proxy) => ['acp/drive.mjs', process.execPath, proxy];
+  return {
+    commands: { [OURS]: drive(ourProxy), [FLOOR]: drive('acp/floor.mjs'), 'ACP SDK': drive('acp/sdk.mjs') },
+    rows: [{ unit: 'µs', read: (report) => report.proxyCpuUsPerUpdate, ...row }],
+  };
+}
 
 /**
  * Each job has a command for each contender, and the rows that are read from its report. A row's targets:
@@ -64,7 +71,7 @@ const acp = (...args) => ['acp/drive.mjs', process.execPath, ...args];
 export const JOBS = {
   'stdio-2025': {
     commands: mcp('stdio', LEGACY, calls),
-    rows: [...callRows('stdio 2025', ...stdioTargets), resident('Resident under load, stdio')],
+    rows: [...callRows('stdio 2025', ...stdioTargets), resident('Resident under load, stdio 2025')],
   },
   'stdio-2026': { commands: mcp('stdio', MODERN, calls), rows: callRows('stdio 2026', ...stdioTargets) },
   'http-2025': {
@@ -75,7 +82,7 @@ export const JOBS = {
     commands: mcp('http', MODERN, calls),
     rows: [
       ...callRows('HTTP 2026', { lessThanPeer: 8, ofFloor: 2 }, { lessThanPeer: 8, ofFloor: 2 }),
-      resident('Resident under load, HTTP'),
+      resident('Resident under load, HTTP 2026'),
     ],
   },
   list: {
@@ -86,18 +93,8 @@ export const JOBS = {
     commands: { [OURS]: mcp('stdio', LEGACY, { workload: 'echo', tools: 200 })[OURS] },
     rows: [{ label: 'echo, 200 tools loaded', unit: 'µs', read: cpu('echo'), ofOurs: ['stdio 2025, echo', 1.5] }],
   },
-  acp: {
-    commands: { [OURS]: acp('ferrule/dist/proxy.js'), [FLOOR]: acp('acp/floor.mjs'), 'ACP SDK': acp('acp/sdk.mjs') },
-    rows: [
-      {
-        label: 'ACP, one update',
-        unit: 'µs',
-        read: (report) => report.proxyCpuUsPerUpdate,
-        lessThanPeer: 5,
-        ofFloor: 2,
-      },
-    ],
-  },
+  acp: acp('ferrule/dist/proxy.js', { label: 'ACP update, forwarded', lessThanPeer: 5, ofFloor: 2 }),
+  'acp-handled': acp('ferrule/dist/filter.js', { label: 'ACP update, through a handler' }),
   start: {
     commands: {
       ...mcp('stdio', LEGACY, { workload: 'none' }),

@@ -17,13 +17,15 @@ function verdicts(row, rows) {
   const atMostOf = (base, what, most) =>
     base && say(`${(ours / base).toFixed(2)}× ${what}`, `≤ ${most}`, ours / base <= most);
   const [name, best] = rival(row) ?? [];
+  const againstPeer =
+    best >= ours ? `${(best / ours).toFixed(2)}× less than ${name}` : `${(ours / best).toFixed(2)}× more than ${name}`;
   return [
     lessThanPeer &&
       best &&
-      say(`${(best / ours).toFixed(2)}× less than ${name}`, `≥ ${lessThanPeer}`, best / ours >= lessThanPeer),
+      say(againstPeer, lessThanPeer === 1 ? 'no more' : `≥ ${lessThanPeer}`, best / ours >= lessThanPeer),
     ofFloor && atMostOf(figures[FLOOR], 'the floor', ofFloor),
-    ofOurs && atMostOf(rows.find(({ label }) => label === ofOurs[0])?.figures[OURS], 'ours with 3', ofOurs[1]),
-    atMost && say(figure(ours), `≤ ${atMost}`, ours <= atMost),
+    ofOurs && atMostOf(rows.find(({ label }) => label === ofOurs[0])?.figures[OURS], 'ours with 3 tools', ofOurs[1]),
+    atMost && say(`${figure(ours)} ${row.unit}`, `≤ ${atMost}`, ours <= atMost),
   ].filter(Boolean);
 }
 

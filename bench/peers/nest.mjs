@@ -34,7 +34,9 @@ Module({ controllers: [Tools] })(App);
 const mcp = new McpStrategy({
   ...info,
   transports: [
-    HTTP ? new StreamableHttpTransport({ statefulMode: VARIANT.includes('session') }) : new StdioTransport(),
+    HTTP
+      ? new StreamableHttpTransport({ statefulMode: VARIANT.includes('session'), enableJsonResponse: true })
+      : new StdioTransport(),
   ],
 });
 if (HTTP) {
