@@ -33,9 +33,11 @@ function isVariant({ properties = {} }: Shape, value: unknown): boolean {
 function faultIn(value: unknown, shape: Shape | undefined, path: string, shapes: Shapes): string | undefined {
   if (!shape) return undefined;
   const { $ref, type, required = [], properties, items, allOf = [], anyOf, oneOf } = shape;
-  const types = [type ?? []].flat().map((name) => (name === 'integer' ? 'number' : name));
-  if (types.length > 0 && !types.includes(typeOf(value)))
-    return `${path || 'params'} must be of type ${types.join(' or ')}`;
+  // This runs for every streamed update, so the usual case skips the list of types.
+  if (type && type !== typeOf(value)) {
+    const types = [type].flat().map((name) => (name === 'integer' ? 'number' : name));
+    if (!types.includes(typeOf(value))) return `${path || 'params'} must be of type ${types.join(' or ')}`;
+  }
 
   let fault: string | undefined;
   for (const key of isObject(value) ? required : []) {
