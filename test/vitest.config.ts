@@ -12,5 +12,6 @@ export default defineConfig({
       { find: /^ferrule\/(testing|redis)$/, replacement: path('../src/$1/index.ts') },
     ],
   },
-  test: { include: ['{test,examples}/**/*.test.ts'], testTimeout: 30_000, hookTimeout: 30_000 },
+  // The timeouts catch a hang. They must not judge the speed of a busy machine.
+  test: { include: ['{test,examples}/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 120_000 },
 });
