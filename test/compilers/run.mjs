@@ -77,7 +77,12 @@ try {
   setUp();
   const [reference, text] = withTsc(installed('typescript'));
   const expected = JSON.parse(text);
-  assert.deepEqual(expected.tools[0].inputSchema.properties.level, { type: 'integer', enum: [0, 1], default: 0 });
+  assert.deepEqual(expected.tools[0].inputSchema.properties.level, {
+    type: 'integer',
+    enum: [0, 1],
+    description: '0 is low, 1 is high.',
+    default: 0,
+  });
   assert.deepEqual(expected.call.structuredContent, { sku: 'a', quantity: 2 });
 
   const builds = [() => withTsc(installTypeScript('5.9')), () => withTsc(installTypeScript('7')), withSwc, withVitest];
