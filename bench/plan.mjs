@@ -94,7 +94,7 @@ export const JOBS = {
     rows: [{ label: 'echo, 200 tools loaded', unit: 'µs', read: cpu('echo'), ofOurs: ['stdio 2025, echo', 1.5] }],
   },
   acp: acp('ferrule/dist/proxy.js', { label: 'ACP update, forwarded', lessThanPeer: 5, ofFloor: 2 }),
-  'acp-handled': acp('ferrule/dist/filter.js', { label: 'ACP update, through a handler' }),
+  'acp-handled': acp('ferrule/dist/filter.js', { label: 'ACP update, handled' }),
   start: {
     commands: {
       ...mcp('stdio', LEGACY, { workload: 'none' }),
