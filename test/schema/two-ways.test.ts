@@ -49,8 +49,7 @@ it.each([
         if (!valid) expect(accepts(stock)).toBe(false);
       }
     }),
-    // The stock libraries slow down with every class that is loaded, so more runs cost more than their share.
-    { seed: 8, numRuns: 150 },
+    { seed: 8, numRuns: 300 },
   );
-  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(250);
+  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(500);
 });
