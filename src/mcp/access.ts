@@ -6,14 +6,14 @@ import type { McpCall } from './call.js';
 import type { Item } from './items.js';
 
 /** Scopes bind callers with a token. On stdio there is none: whoever starts the process has every right. */
-export function hasScopes({ scopes }: Item, { auth }: McpCall): boolean {
+export function hasScopes(scopes: readonly string[], { auth }: McpCall): boolean {
   return !auth || scopes.every((scope) => auth.scopes.includes(scope));
 }
 
 /** Whether the caller may use an item. It is false where a guard hides it, and throws where scopes are missing. */
 export function mayUse(item: Item, call: McpCall): Awaitable<boolean> {
   return andThen(passesGuards(item.target.guards, call), (allowed) => {
-    if (allowed && !hasScopes(item, call)) throw new InsufficientScope(item.scopes);
+    if (allowed && !hasScopes(item.scopes, call)) throw new InsufficientScope(item.scopes);
     return allowed;
   });
 }

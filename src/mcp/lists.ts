@@ -71,7 +71,7 @@ export async function listResources(params: JsonObject, call: McpCall): Promise<
   call.isSameForAll = false;
   for (const item of listable) {
     const { lister, target, mimeType, key } = item;
-    if (lister && hasScopes(item, call) && (await maySee(target, call)) && (await maySee(lister, call))) {
+    if (lister && hasScopes(item.scopes, call) && (await maySee(target, call)) && (await maySee(lister, call))) {
       const page = (await lister.invoke({ cursor }, call)) as Partial<ResourcePage> | undefined;
       if (!Array.isArray(page?.resources)) throw new Error(`${lister.where} must return { resources, nextCursor? }`);
       resources = resources.concat(page.resources.map((resource) => ({ mimeType, ...resource })));

@@ -4,6 +4,7 @@ import { callerKey } from '../../api/built-ins.js';
 import { ErrorCode, InvalidInput, RpcError } from '../../api/errors.js';
 import { isObject, type JsonObject, toJson } from '../../api/json.js';
 import { InsufficientScope } from '../../auth/refusals.js';
+import { hasScopes } from '../access.js';
 import { FORMAT, isId } from '../backend/format.js';
 import type { Replica } from '../backend/replica.js';
 import type { McpCall } from '../call.js';
@@ -29,9 +30,6 @@ const UNTAKEN_MS = 5000;
 const notFound = () => new RpcError(ErrorCode.invalidParams, 'Task not found: it never existed, or it has expired');
 
 const scopesOf = (fields: Fields) => JSON.parse(fields.scopes ?? '[]') as string[];
-
-const hasScopes = (fields: Fields, { auth }: McpCall) =>
-  !auth || scopesOf(fields).every((scope) => auth.scopes.includes(scope));
 
 /** The `io.modelcontextprotocol/tasks` extension, as callers see it. */
 export class Tasks {
@@ -130,7 +128,7 @@ export class Tasks {
     const found = await Promise.all(
       [...new Set(ids)].map(async (id) => {
         const fields = await this.#owned(id, call, ['format', 'owner', 'scopes']);
-        return fields && hasScopes(fields, call) ? [id] : [];
+        return fields && hasScopes(scopesOf(fields), call) ? [id] : [];
       }),
     );
     return found.flat();
@@ -162,7 +160,7 @@ export class Tasks {
   async #find(id: string, call: McpCall, names?: readonly string[]): Promise<Fields> {
     const fields = await this.#owned(id, call, names);
     if (!fields) throw notFound();
-    if (!hasScopes(fields, call)) throw new InsufficientScope(scopesOf(fields));
+    if (!hasScopes(scopesOf(fields), call)) throw new InsufficientScope(scopesOf(fields));
     return fields;
   }
 }
