@@ -41,6 +41,16 @@ export function within(ms: number, work: Awaitable<unknown>): Promise<boolean> {
   });
 }
 
+/** Waits for `work`, but rejects as soon as `signal` is aborted. The work itself goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason as Error);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
+
 /** A promise with its two ends. */
 export interface Deferred<T> {
   promise: Promise<T>;

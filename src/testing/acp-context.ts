@@ -1,3 +1,5 @@
+import { CLEAN_UPS } from '../acp/messages.js';
+import { unlessAborted } from '../api/awaitable.js';
 import { Session } from '../api/built-ins.js';
 import type { AcpContext, AcpPeer } from '../api/context.js';
 import { createLog } from '../api/log.js';
@@ -28,21 +30,11 @@ export interface TestAcpContext extends AcpContext {
   readonly turns: Promise<unknown>[];
 }
 
-/** A scripted answer may never come, as a real one may not. */
-function unlessAborted<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void answer.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
-
 /** An `AcpContext` for calling a method directly. Its session is in the current directory, unless one is given. */
 export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpContext {
   const answerer = new Answerer(options);
   const peer = (to: Side): AcpPeer => ({
-    request(method, params, { signal = ctx.signal } = {}) {
+    request(method, params, { signal = CLEAN_UPS.has(method) ? undefined : ctx.signal } = {}) {
       ctx.sent.push({ to, method, params });
       const reply = answerTo(`${to}: { '${method}': … }`, options[to]?.[method], params as never);
       return unlessAborted(reply, signal) as Promise<never>;

@@ -108,3 +108,11 @@ describe('testAcpContext', () => {
     expect(ctx.said).toEqual(['Later']);
   });
 });
+
+it('a cancelled ACP context still sends a request that cleans up, and no other', async () => {
+  const replies = { 'terminal/release': {}, 'terminal/output': {} };
+  const { client } = testAcpContext({ signal: AbortSignal.abort(new Error('cancelled')), client: replies });
+  const terminal = { sessionId: 's', terminalId: 't' };
+  expect(await client.request('terminal/release', terminal)).toEqual({});
+  await expect(client.request('terminal/output', terminal)).rejects.toThrow('cancelled');
+});

@@ -1,4 +1,4 @@
-import { optional } from '../../api/awaitable.js';
+import { optional, unlessAborted } from '../../api/awaitable.js';
 import type { ClientSession, SharedSession } from './session.js';
 
 interface Slot {
@@ -7,14 +7,6 @@ interface Slot {
   readonly hasHistory: boolean;
   holders: number;
   closing?: Promise<void>;
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal?.reason as Error);
-    signal?.addEventListener('abort', abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
-  });
 }
 
 /** Lets many parts of a program hold one session: they share one set-up, and it closes when the last has left. */
