@@ -1,6 +1,8 @@
 // Imports point up this list, never down.
 const layers = [
+  'util',
   'api',
+  'common',
   'decorators',
   'container',
   'schema',
@@ -8,11 +10,14 @@ const layers = [
   'rpc',
   'transport',
   'auth',
+  'http',
+  'backend',
   'mcp',
   'acp',
+  'features',
   'server',
 ];
-const outermost = ['redis', 'testing', 'cli'];
+const outermost = ['testing', 'cli'];
 
 module.exports = {
   root: true,

@@ -6,7 +6,7 @@ import { build } from 'rolldown';
 const entries = [
   'index',
   'testing/index',
-  'redis/index',
+  'backend/redis/index',
   'cli/bin',
   'cli/register',
   'cli/loader/hooks',
@@ -27,8 +27,8 @@ await build({
     codeSplitting: {
       // Each group also takes what it imports, but not what it loads late.
       groups: [
-        { name: 'api', test: /src[\\/](api[\\/]|transport[\\/]stdio)/, priority: 1 },
-        { name: 'core', test: /src[\\/](decorators[\\/]|server[\\/](?!http-host|public-pages))/ },
+        { name: 'api', test: /src[\\/]((util|api|common)[\\/]|transport[\\/]stdio)/, priority: 1 },
+        { name: 'core', test: /src[\\/](decorators[\\/]|server[\\/](?!http-host|public-pages|in-memory))/ },
       ],
     },
   },

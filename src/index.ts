@@ -39,9 +39,9 @@ export type { Message } from './acp/client/projection.js';
 export type { ClientSession } from './acp/client/session.js';
 export type { Turn } from './acp/client/turn.js';
 
-export type { MountOptions } from './mcp/mount/options.js';
+export type { MountOptions } from './features/mount/options.js';
 
-export type { RateLimit } from './mcp/rate-limit.js';
+export type { RateLimit } from './http/rate-limit.js';
 
 export type { Program } from './server/components.js';
 export { ask, type AskOptions, connect, type ConnectOptions } from './server/connect.js';
@@ -49,5 +49,5 @@ export { type Agent, createAgent } from './server/create-agent.js';
 export { type Conductor, type ConductorOptions, createConductor } from './server/create-conductor.js';
 export { createServer, type Server } from './server/create-server.js';
 export type { ListenOptions } from './server/http-host.js';
-export { mount } from './server/mount.js';
+export { mount } from './features/mount/module.js';
 export type { AppOptions, ServerOptions } from './server/options.js';

@@ -9,7 +9,8 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^ferrule$/, replacement: path('../src/index.ts') },
-      { find: /^ferrule\/(testing|redis)$/, replacement: path('../src/$1/index.ts') },
+      { find: /^ferrule\/testing$/, replacement: path('../src/testing/index.ts') },
+      { find: /^ferrule\/redis$/, replacement: path('../src/backend/redis/index.ts') },
     ],
   },
   // The timeouts catch a hang. They must not judge the speed of a busy machine.

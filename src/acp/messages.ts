@@ -1,5 +1,5 @@
 import { ErrorCode, RpcError } from '../api/errors.js';
-import { isObject } from '../api/json.js';
+import { isObject } from '../util/json.js';
 import type { AcpProtocol, Side } from '../api/methods.js';
 
 /** The requests that open a session, and whether each names it. The others learn its id from their reply. */

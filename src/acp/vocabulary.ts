@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { isObject } from '../api/json.js';
+import { isObject } from '../util/json.js';
 import type { Definition, Vocabulary } from '../router/vocabulary.js';
 
 /** As much of JSON Schema as the official ACP schemas use for required fields. */

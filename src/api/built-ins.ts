@@ -11,11 +11,6 @@ export interface Auth {
   claims: Readonly<Record<string, unknown>>;
 }
 
-/** One string for each caller, and `''` for an anonymous one. */
-export function callerKey(auth: Auth | undefined): string {
-  return auth ? JSON.stringify([auth.issuer, auth.subject]) : '';
-}
-
 /** The current ACP or MCP session. A session-scoped service. */
 export class Session {
   /** Unset until `session/new` is answered. */

@@ -6,7 +6,7 @@ import type {
   ReadResourceResult,
   ResourceLink,
 } from '@modelcontextprotocol/server';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../util/json.js';
 
 /** What any content block may carry besides its content. */
 export interface BlockOptions {

@@ -4,9 +4,9 @@ import type {
   Implementation,
   Root,
 } from '@modelcontextprotocol/server';
-import type { Awaitable } from './awaitable.js';
+import type { Awaitable } from '../util/awaitable.js';
 import type { Auth, Session } from './built-ins.js';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../util/json.js';
 import type { Log } from './log.js';
 import type {
   AcpProtocol,

@@ -1,7 +1,3 @@
-import { ErrorCode, Refusal } from './errors.js';
-
-const MIB = 1024 * 1024;
-
 /** The bounds on what a peer can make a process hold. Each is met with a quick error that names it. */
 export interface Limits {
   /** The size of one message. By default 32 MiB on stdio, and 4 MiB on HTTP and WebSocket. */
@@ -31,36 +27,4 @@ export interface Limits {
   tasksRunning: number;
   /** How long a task is kept after its last change. One that is still running then is aborted. */
   taskMs: number;
-}
-
-/** The limits that hold unless the user sets others. */
-export const DEFAULT_LIMITS: Limits = {
-  queuedBytes: 64 * MIB,
-  inputDepth: 64,
-  requestsInFlight: 1024,
-  sessions: 10_000,
-  sessionBytes: 256 * 1024,
-  subscriptions: 1024,
-  sessionIdleMs: 30 * 60_000,
-  shutdownMs: 5000,
-  questionMs: 10 * 60_000,
-  pageSize: 1000,
-  tasks: 10_000,
-  tasksRunning: 100,
-  taskMs: 60 * 60_000,
-};
-
-/** The largest message on stdio and other local streams. */
-export const localMessageBytes = (limits: Limits): number => limits.messageBytes ?? 32 * MIB;
-
-/** The largest message from the network. It is smaller because JSON can take over 20 times its size in heap. */
-export const networkMessageBytes = (limits: Limits): number => limits.messageBytes ?? 4 * MIB;
-
-/** The limits that a request would pass however idle the server was. */
-const SIZES = new Set<keyof Limits>(['messageBytes', 'sessionBytes']);
-
-/** The error for something past a limit. */
-export function overLimit(limit: keyof Limits, value: number, what: string): Refusal {
-  const status = SIZES.has(limit) ? 413 : 503;
-  return new Refusal(status, ErrorCode.invalidRequest, `${what}: limits.${limit} is ${value}`, { limit, value });
 }

@@ -1,5 +1,4 @@
-import { inspect } from 'node:util';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../util/json.js';
 
 type LogMethod = (message: string, data?: unknown) => void;
 
@@ -11,26 +10,3 @@ export type LogLevel = Exclude<keyof Log, 'warn'>;
 
 /** Where ferrule's own log goes. A pino logger fits. */
 export type Logger = Record<'debug' | 'info' | 'warn' | 'error', (fields: JsonObject, message: string) => void>;
-
-/** A `Log` over one function. */
-export function createLog(write: (level: LogLevel, message: string, data?: unknown) => void): Log {
-  const at = (level: LogLevel) => (message: string, data?: unknown) => write(level, message, data);
-  const warning = at('warning');
-  return { debug: at('debug'), info: at('info'), notice: at('notice'), warn: warning, warning, error: at('error') };
-}
-
-const toStderr = (level: string) => (fields: JsonObject, message: string) => {
-  const { err, ...rest } = fields;
-  const details = Object.keys(rest).length > 0 ? ` ${inspect(rest, { breakLength: Infinity })}` : '';
-  // Messages quote what peers sent, which must not be able to forge a line or steer the terminal.
-  const line = message.replace(/\p{Cc}/gu, (character) => JSON.stringify(character).slice(1, -1));
-  process.stderr.write(`ferrule ${level}: ${line}${details}\n${err instanceof Error ? `${inspect(err)}\n` : ''}`);
-};
-
-/** The default logger: a line on stderr for everything but `debug`. */
-export const stderrLogger: Logger = {
-  debug: () => undefined,
-  info: toStderr('info'),
-  warn: toStderr('warn'),
-  error: toStderr('error'),
-};

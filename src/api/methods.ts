@@ -2,7 +2,7 @@ import type * as V2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import type * as V1 from '@agentclientprotocol/sdk/unstable';
 import type { NotificationTypeMap, RequestTypeMap, ResultTypeMap } from '@modelcontextprotocol/server';
 import type * as Tasks from '@modelcontextprotocol/server/ext/tasks';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../util/json.js';
 
 /** MCP, ACP v1, or the ACP v2 preview. */
 export type Protocol = 'mcp' | AcpProtocol;

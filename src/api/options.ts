@@ -1,5 +1,5 @@
 import type { Annotations, Icon, ToolAnnotations } from '@modelcontextprotocol/server';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../util/json.js';
 import type { OutputSource, SchemaSource } from './schema-source.js';
 
 /** What tools, resources and prompts have in common. */
@@ -44,12 +44,3 @@ export interface ResourceOptions<Input extends SchemaSource = SchemaSource> exte
 
 /** The options of `@Prompt`. */
 export type PromptOptions<Input extends SchemaSource = SchemaSource> = ItemOptions<Input>;
-
-const COMMON = ['name', 'title', 'description', 'input', 'icons', 'meta', 'scopes', 'timeoutMs'] as const;
-
-/** The names of each kind's options. */
-export const ITEM_OPTIONS = {
-  tool: [...COMMON, 'output', 'annotations', 'task'] satisfies (keyof ToolOptions)[],
-  resource: [...COMMON, 'mimeType', 'annotations', 'cache'] satisfies (keyof ResourceOptions)[],
-  prompt: [...COMMON] satisfies (keyof PromptOptions)[],
-};

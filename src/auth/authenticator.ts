@@ -1,4 +1,4 @@
-import type { Awaitable } from '../api/awaitable.js';
+import type { Awaitable } from '../util/awaitable.js';
 import type { Auth } from '../api/built-ins.js';
 import type { RpcError } from '../api/errors.js';
 import type { HttpHead } from '../transport/http.js';

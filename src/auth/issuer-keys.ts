@@ -1,8 +1,8 @@
 import { createLocalJWKSet, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
 import { JWKSNoMatchingKey } from 'jose/errors';
-import { messageOf } from '../api/errors.js';
-import { valueAt } from '../api/json.js';
 import type { Logger } from '../api/log.js';
+import { messageOf } from '../common/errors.js';
+import { valueAt } from '../util/json.js';
 import { isSecureUrl, type JwtOptions } from './options.js';
 
 const FETCH_TIMEOUT_MS = 5000;

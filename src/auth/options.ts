@@ -1,9 +1,10 @@
-import type { Awaitable } from '../api/awaitable.js';
-import type { Problems } from '../api/boot-error.js';
 import type { Auth } from '../api/built-ins.js';
-import { isObject } from '../api/json.js';
-import { checkOptionNames } from '../api/option-names.js';
+import type { list } from '../cli/commands/list.js';
+import { checkOptionNames } from '../common/option-names.js';
+import type { Problems } from '../common/problems.js';
 import { isLoopback } from '../transport/http.js';
+import type { Awaitable } from '../util/awaitable.js';
+import { isObject } from '../util/json.js';
 
 /** What a good token says. Only `subject` is needed. */
 export interface VerifiedToken extends Partial<Auth> {

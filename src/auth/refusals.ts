@@ -1,4 +1,5 @@
-import { ErrorCode, Refusal } from '../api/errors.js';
+import { ErrorCode } from '../api/errors.js';
+import { Refusal } from '../common/errors.js';
 
 /** A request without a good token. Without an `error` code, it had none at all (RFC 6750, 3.1). */
 export class Unauthorized extends Refusal {

@@ -1,8 +1,9 @@
-import { andThen, attempt, type Awaitable } from '../api/awaitable.js';
-import { messageOf, Refusal, type RpcError } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
+import type { RpcError } from '../api/errors.js';
 import type { Logger } from '../api/log.js';
+import { messageOf, Refusal } from '../common/errors.js';
 import { header, type HttpHead } from '../transport/http.js';
+import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import type { Authenticator, Identity } from './authenticator.js';
 import type { AuthOptions, VerifiedToken, Verify } from './options.js';
 import { cannotVerify, InsufficientScope, invalidToken, Unauthorized } from './refusals.js';
@@ -55,7 +56,7 @@ export class ResourceServer implements Authenticator {
 
   authenticate(head: HttpHead): Awaitable<Identity> {
     const token = bearerToken(head);
-    return attempt(
+    return recovering(
       () => andThen(this.#verify(token), (verified) => this.#identity(verified)),
       (thrown) => {
         if (thrown instanceof Refusal) throw thrown;

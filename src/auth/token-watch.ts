@@ -1,7 +1,7 @@
 import type { RpcError } from '../api/errors.js';
-import { callerKey } from '../api/built-ins.js';
 import type { HttpHead } from '../transport/http.js';
 import type { Authenticator, Identity } from './authenticator.js';
+import { callerKey } from './caller-key.js';
 import { InsufficientScope, invalidToken, Unauthorized } from './refusals.js';
 
 /** How long a withdrawn token can keep a connection. */

@@ -1,6 +1,6 @@
 // What is valid MCP, and yet is refused by clients and model providers, or leaves a model guessing.
-import { isObject, type JsonObject } from '../api/json.js';
-import { fieldsOf, type Item } from '../mcp/items.js';
+import { isObject, type JsonObject } from '../util/json.js';
+import { fieldsOf, type Item } from '../mcp/catalog/items.js';
 
 /** One thing that `ferrule check` has found. */
 export interface Finding {

@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from '../api/json.js';
+import { isObject, type JsonObject } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
-import { fieldsOf } from '../mcp/items.js';
+import { fieldsOf } from '../mcp/catalog/items.js';
 import { UsageError } from './failure.js';
 
 /** The JSON types that a field admits, as far as its schema says. */

@@ -1,5 +1,5 @@
 import type { Protocol, Side } from '../api/methods.js';
-import type { Item } from '../mcp/items.js';
+import type { Item } from '../mcp/catalog/items.js';
 import type { Handler } from '../router/chains.js';
 import type { Target } from '../router/target.js';
 import type { App } from '../server/app.js';

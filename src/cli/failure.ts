@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { BootError } from '../api/boot-error.js';
-import { messageOf, RpcError } from '../api/errors.js';
+import { RpcError } from '../api/errors.js';
+import { messageOf } from '../common/errors.js';
 import { exit, note } from './terminal.js';
 
 /** The command's exit codes. */

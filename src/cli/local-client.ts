@@ -1,12 +1,12 @@
 import { basename, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type JsonObject, toJson, valueAt } from '../api/json.js';
+import { type JsonObject, toJson, valueAt } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
-import { fieldsOf } from '../mcp/items.js';
+import { fieldsOf } from '../mcp/catalog/items.js';
 import { App } from '../server/app.js';
-import type { Answers, SentMessage } from '../testing/answers.js';
-import { connectInMemory } from '../testing/in-memory.js';
-import type { McpCaller } from '../testing/mcp-client.js';
+import type { Answers, SentMessage } from '../server/in-memory/answers.js';
+import { connectInMemory } from '../server/in-memory/connect.js';
+import type { McpCaller } from '../server/in-memory/mcp-client.js';
 import { requiredIn, typesOf, valueFor } from './arguments.js';
 import { Exit } from './failure.js';
 import { loadModuleFile } from './module-file.js';

@@ -3,14 +3,14 @@ import { relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { MessagePort } from 'node:worker_threads';
 import { BootError } from '../api/boot-error.js';
-import { messageOf } from '../api/errors.js';
-import { isObject, type JsonObject } from '../api/json.js';
 import type { Class } from '../api/schema-source.js';
+import { messageOf } from '../common/errors.js';
 import { moduleOptionsOf } from '../decorators/module.js';
 import type { App } from '../server/app.js';
-import { isStdioTaken } from '../server/lifetime.js';
+import { isStdioTaken } from '../server/lifecycle.js';
 import type { ServerOptions } from '../server/options.js';
 import { claimStdout } from '../transport/stdio.js';
+import { isObject, type JsonObject } from '../util/json.js';
 import { describe, UsageError } from './failure.js';
 import { registerTypeScript } from './loader/register.js';
 

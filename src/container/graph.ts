@@ -1,11 +1,11 @@
 import { Container, Token } from 'typedi';
-import type { Problems } from '../api/boot-error.js';
 import { Caller, Session } from '../api/built-ins.js';
-import { isObject } from '../api/json.js';
-import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
+import { checkOptionNames } from '../common/option-names.js';
+import type { Problems } from '../common/problems.js';
 import { hasRoutes, membersOf } from '../decorators/metadata.js';
 import { type Identifier, type Lifetime, lifetimeOf, serviceOptionsOf } from '../decorators/module.js';
+import { isObject } from '../util/json.js';
 import type { Listing } from './modules.js';
 import type { Recipe } from './recipe.js';
 import { injectionsOf, nameOf, registration } from './typedi.js';

@@ -1,8 +1,8 @@
-import type { Problems } from '../api/boot-error.js';
-import { isObject } from '../api/json.js';
-import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
+import { checkOptionNames } from '../common/option-names.js';
+import type { Problems } from '../common/problems.js';
 import { type Identifier, moduleOptionsOf, type Provider } from '../decorators/module.js';
+import { isObject } from '../util/json.js';
 import { nameOf } from './typedi.js';
 
 /** A provider with its identifier spelt out. */

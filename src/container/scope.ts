@@ -1,10 +1,10 @@
 import { ContainerInstance, type ServiceIdentifier } from 'typedi';
-import { andThen, attempt, type Awaitable, inTurn, isPending } from '../api/awaitable.js';
 import { type Auth, Session } from '../api/built-ins.js';
-import { messageOf } from '../api/errors.js';
 import type { Logger } from '../api/log.js';
+import { messageOf } from '../common/errors.js';
 import { membersOf } from '../decorators/metadata.js';
 import type { Lifetime } from '../decorators/module.js';
+import { andThen, type Awaitable, inTurn, isPending, recovering } from '../util/awaitable.js';
 import type { ServiceGraph } from './graph.js';
 import { type Recipe, startOrder } from './recipe.js';
 
@@ -66,7 +66,7 @@ export class Scope extends ContainerInstance {
   /** Starts every service of this lifetime. If one fails, stops those that had started. */
   start(): Awaitable<void> {
     const own = [...this.graph.all].filter((recipe) => recipe.lifetime === this.lifetime && !recipe.transient);
-    return attempt(
+    return recovering(
       () => inTurn(own, (recipe) => this.resolve(recipe)),
       async (error) => {
         await this.stop();

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../api/awaitable.js';
+import type { Awaitable } from '../util/awaitable.js';
 import type { AcpContext, Context, Guard, Interceptor } from '../api/context.js';
 import type {
   DefaultProtocol,

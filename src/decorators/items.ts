@@ -1,5 +1,5 @@
 import type { Resource as ResourceListing } from '@modelcontextprotocol/server';
-import type { Awaitable } from '../api/awaitable.js';
+import type { Awaitable } from '../util/awaitable.js';
 import type { Context } from '../api/context.js';
 import type { PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
 import type { Class, Described, SchemaSource } from '../api/schema-source.js';

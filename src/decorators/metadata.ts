@@ -16,7 +16,7 @@ export interface HandlerOptions<P extends Protocol = Protocol> {
 }
 
 /** What one decorator says of a method. */
-export type Role =
+export type MethodRole =
   | { kind: 'tool'; options: ToolOptions }
   | { kind: 'resource'; uri: string; options: ResourceOptions }
   | { kind: 'prompt'; options: PromptOptions }
@@ -34,7 +34,7 @@ export interface Wrappers {
 /** A decorated method. */
 export interface Member extends Wrappers {
   key: string | symbol;
-  roles: Role[];
+  roles: MethodRole[];
   /** Undefined where the compiler recorded none. */
   parameterTypes: unknown[] | undefined;
 }
@@ -80,7 +80,7 @@ export function memberOf(target: object, key: string | symbol, descriptor: Prope
 }
 
 /** A decorator that gives a method a role. */
-export function withRole(role: Role) {
+export function withRole(role: MethodRole) {
   return (target: object, key: string | symbol, descriptor: PropertyDescriptor): void => {
     // Decorators run from the bottom up, and the order written is the one that counts.
     memberOf(target, key, descriptor).roles.unshift(role);
@@ -120,6 +120,6 @@ export function joinWrappers(sets: readonly Wrappers[]): Wrappers {
 
 /** Whether a class has methods that answer messages. A lone guard counts, so that boot sees it would never run. */
 export function hasRoutes(type: object): boolean {
-  const answers = ({ kind }: Role) => kind !== 'start' && kind !== 'stop';
+  const answers = ({ kind }: MethodRole) => kind !== 'start' && kind !== 'stop';
   return membersOf(type).some(({ roles }) => roles.length === 0 || roles.some(answers));
 }

@@ -1,21 +1,23 @@
-import { andThen, attempt, type Awaitable } from '../api/awaitable.js';
-import { callerKey, type Session } from '../api/built-ins.js';
+import type { Session } from '../api/built-ins.js';
 import type { Context } from '../api/context.js';
-import { InvalidInput, messageOf, methodNotFound, ToolError } from '../api/errors.js';
-import { isObject, type JsonObject } from '../api/json.js';
+import { ToolError } from '../api/errors.js';
+import { callerKey } from '../auth/caller-key.js';
+import { InvalidInput, messageOf, methodNotFound } from '../common/errors.js';
 import type { Recipe } from '../container/recipe.js';
 import type { Scope } from '../container/scope.js';
+import { takesTasks } from '../features/tasks/extension.js';
 import { Call, type Step } from '../router/call.js';
 import { type Exchange, type Origin, type Port, type RequestId, send } from '../rpc/port.js';
-import { BUILT_IN_METHODS } from './built-in-methods.js';
+import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
+import { isObject, type JsonObject } from '../util/json.js';
 import type { McpConnection } from './connection.js';
 import { McpContext } from './context.js';
 import { type ClientProfile, LOG_LEVELS } from './eras.js';
-import { checkArgumentHeaders, type MirroredArgument } from './mirrored-headers.js';
-import { type Memory, type Question, Round } from './round.js';
-import { digest } from './seal.js';
+import { checkArgumentHeaders, type MirroredArgument } from './http/mirrored-headers.js';
+import { BUILT_IN_METHODS } from './methods/built-in.js';
+import { type Memory, type Question, Round } from './questions/round.js';
+import { digest } from './questions/seal.js';
 import type { McpServer } from './server.js';
-import { takesTasks } from './tasks/extension.js';
 
 /** The requests that may end with `input_required`. */
 const ASKING_METHODS = new Set(['tools/call', 'prompts/get', 'resources/read']);
@@ -85,7 +87,7 @@ export class McpCall extends Call {
   /** Runs the request through its chain. An open question or a new task is the result, whatever the chain said. */
   answer(chain: Step = finish): Awaitable<unknown> {
     if (!this.client.isModern || !ASKING_METHODS.has(this.method)) return this.run(chain, this.params);
-    const outcome = attempt(
+    const outcome = recovering(
       () => andThen(this.#restore(), () => this.run(chain, this.params)),
       (error) => {
         if (!this.#round?.open.size && !this.#createTask) throw error;

@@ -1,15 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { andThen, attempt, type Awaitable, isPending } from '../api/awaitable.js';
 import { Session } from '../api/built-ins.js';
 import type { AcpContext } from '../api/context.js';
-import { cancelled, InvalidInput, messageOf, methodNotFound, shuttingDown } from '../api/errors.js';
-import { isObject, type JsonObject, valueAt } from '../api/json.js';
-import { disclose } from '../api/settings.js';
+import { cancelled, InvalidInput, messageOf, methodNotFound, shuttingDown } from '../common/errors.js';
+import { disclose } from '../common/settings.js';
 import type { Scope } from '../container/scope.js';
 import { cancelledId, type Dialect } from '../rpc/dialect.js';
 import { Exchange, type Origin, type Port } from '../rpc/port.js';
 import type { Span } from '../rpc/telemetry.js';
-import { initialize } from './built-in-methods.js';
+import { andThen, type Awaitable, isPending, recovering } from '../util/awaitable.js';
+import { isObject, type JsonObject, valueAt } from '../util/json.js';
 import { McpCall } from './call.js';
 import {
   BATCH_VERSION,
@@ -23,10 +22,11 @@ import {
   toLegacy,
   toModern,
 } from './eras.js';
-import { CHANGES, type Listener } from './hub.js';
+import { initialize } from './methods/built-in.js';
 import { mcpOperation } from './operation.js';
 import type { McpServer } from './server.js';
-import type { Watching } from './watching.js';
+import { CHANGES, type Listener } from './subscriptions/notification-bus.js';
+import type { ResourceWatches } from './subscriptions/resource-watches.js';
 
 /** The server's end of one client's connection, whatever answers behind it. */
 export interface Connection extends Port {
@@ -59,7 +59,7 @@ export interface McpSession {
   readonly profile: ClientProfile;
   readonly scope: Scope;
   subscriptions?: Set<string>;
-  watching?: Watching;
+  watches?: ResourceWatches;
 }
 
 /** One client's connection to an app. Each request shows its own era, so one connection may carry both. */
@@ -112,7 +112,7 @@ export class McpConnection implements Connection, Listener {
     const { settings, telemetry } = this.server;
     const handled = new Exchange(() => undefined);
     const handle = () =>
-      void attempt(
+      void recovering(
         () => andThen(this.#begin(method, params ?? {}, origin).run(chain.run, params), () => handled.resolve(null)),
         (err) => {
           settings.logger.error({ err }, `${method} was dropped: ${messageOf(err)}`);
@@ -137,7 +137,7 @@ export class McpConnection implements Connection, Listener {
     void this.close();
     const scope =
       this.host?.scope ?? this.server.scope().forSession(new Session({ id: this.sessionId ?? randomUUID() }));
-    this.server.hub.listeners.add(this);
+    this.server.bus.listeners.add(this);
     return (this.session = { profile, scope });
   }
 
@@ -145,8 +145,8 @@ export class McpConnection implements Connection, Listener {
   async close(): Promise<void> {
     const { session } = this;
     this.session = undefined;
-    this.server.hub.listeners.delete(this);
-    session?.watching?.end();
+    this.server.bus.listeners.delete(this);
+    session?.watches?.end();
     if (!this.host) await session?.scope.stop();
   }
 
@@ -183,7 +183,7 @@ export class McpConnection implements Connection, Listener {
     const { server } = this;
     const { method, client } = call;
     const chain = server.chains.find('request', method);
-    const listing = chain ? undefined : server.listings.get(call);
+    const listing = chain ? undefined : server.listCache.get(call);
     if (listing) return listing;
     const { revision } = server.registry;
     return andThen(call.answer(chain?.run), (result) => {
@@ -191,7 +191,7 @@ export class McpConnection implements Connection, Listener {
       const finished = client.isModern
         ? toModern(method, result, server.resultMeta)
         : toLegacy(method, result, client.version);
-      return call.isSameForAll && !chain ? server.listings.keep(call, finished, revision) : finished;
+      return call.isSameForAll && !chain ? server.listCache.keep(call, finished, revision) : finished;
     });
   }
 

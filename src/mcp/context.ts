@@ -4,15 +4,16 @@ import type {
   Implementation,
   Root,
 } from '@modelcontextprotocol/server';
-import { type Awaitable, optional } from '../api/awaitable.js';
 import type { Auth, Session } from '../api/built-ins.js';
 import type { AcpContext, Context, Elicited, HttpHeaders, QuestionOptions } from '../api/context.js';
-import type { JsonObject } from '../api/json.js';
-import { createLog, type Log } from '../api/log.js';
+import type { Log } from '../api/log.js';
 import type { Result } from '../api/methods.js';
 import type { Described, SchemaSource } from '../api/schema-source.js';
+import { createLog } from '../common/log.js';
+import { type Awaitable, mayGoUnawaited } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import type { McpCall } from './call.js';
-import { confirm, elicit, elicitUrl, roots, sample } from './questions.js';
+import { confirm, elicit, elicitUrl, roots, sample } from './questions/questions.js';
 
 const NO_HEADERS: HttpHeaders = Object.freeze({});
 
@@ -88,7 +89,9 @@ export class McpContext implements Context {
 
   confirm(message: string, { key }: QuestionOptions = {}): Promise<boolean> {
     const { acp } = this;
-    return optional(acp ? this.#call.askOnce(message, () => acp.confirm(message)) : confirm(this.#call, message, key));
+    return mayGoUnawaited(
+      acp ? this.#call.askOnce(message, () => acp.confirm(message)) : confirm(this.#call, message, key),
+    );
   }
 
   elicit<S extends SchemaSource>(
@@ -96,22 +99,22 @@ export class McpContext implements Context {
     message: string,
     { key }: QuestionOptions = {},
   ): Promise<Elicited<Described<S>>> {
-    return optional(elicit(this.#call, form, message, key, this.#owner) as Promise<Elicited<Described<S>>>);
+    return mayGoUnawaited(elicit(this.#call, form, message, key, this.#owner) as Promise<Elicited<Described<S>>>);
   }
 
   elicitUrl(url: string, message: string, { key }: QuestionOptions = {}): ReturnType<Context['elicitUrl']> {
-    return optional(elicitUrl(this.#call, url, message, key));
+    return mayGoUnawaited(elicitUrl(this.#call, url, message, key));
   }
 
   sample(params: CreateMessageRequestParams, { key }: QuestionOptions = {}): Promise<Result<'sampling/createMessage'>> {
-    return optional(sample(this.#call, params, key) as Promise<Result<'sampling/createMessage'>>);
+    return mayGoUnawaited(sample(this.#call, params, key) as Promise<Result<'sampling/createMessage'>>);
   }
 
   roots({ key }: QuestionOptions = {}): Promise<Root[]> {
-    return optional(roots(this.#call, key));
+    return mayGoUnawaited(roots(this.#call, key));
   }
 
   once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
-    return optional(this.#call.round.once(`once ${key}`, step));
+    return mayGoUnawaited(this.#call.round.once(`once ${key}`, step));
   }
 }

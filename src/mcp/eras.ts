@@ -1,8 +1,9 @@
 // All that differs between MCP's two eras: the 2026 one without sessions, and the `initialize` revisions before it.
 import type { ClientCapabilities, Implementation, LoggingLevel } from '@modelcontextprotocol/server';
-import { ErrorCode, Refusal, RpcError } from '../api/errors.js';
-import { isObject, type JsonObject, toJson } from '../api/json.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
 import type { JsonSchema } from '../api/schema-source.js';
+import { Refusal } from '../common/errors.js';
+import { isObject, type JsonObject, toJson } from '../util/json.js';
 
 /** The revision in which every request carries its own context. */
 export const MODERN_VERSION = '2026-07-28';

@@ -1,8 +1,8 @@
 // OpenTelemetry's semantic conventions for MCP.
-import { valueAt } from '../api/json.js';
+import { valueAt } from '../util/json.js';
 import type { Origin } from '../rpc/port.js';
 import type { Operation } from '../rpc/telemetry.js';
-import { BUILT_IN_METHODS } from './built-in-methods.js';
+import { BUILT_IN_METHODS } from './methods/built-in.js';
 import type { McpConnection } from './connection.js';
 import { LEGACY_VERSIONS, META, MODERN_VERSION } from './eras.js';
 

@@ -1,24 +1,25 @@
 import type { ServerCapabilities } from '@modelcontextprotocol/server';
-import { type Deferred, deferred, within } from '../api/awaitable.js';
 import type { Backend } from '../api/backend.js';
 import { Catalog, type ItemKind } from '../api/built-ins.js';
-import { ErrorCode, Refusal } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
-import { Roster } from '../api/roster.js';
-import type { Settings } from '../api/settings.js';
+import { ErrorCode } from '../api/errors.js';
+import type { Replica } from '../backend/replica.js';
+import { Refusal } from '../common/errors.js';
+import type { Settings } from '../common/settings.js';
 import type { ServiceGraph } from '../container/graph.js';
 import type { Scope } from '../container/scope.js';
+import type { Tasks } from '../features/tasks/tasks.js';
 import type { Chains } from '../router/chains.js';
 import type { Plans } from '../router/plans.js';
 import type { Telemetry } from '../rpc/telemetry.js';
-import type { Replica } from './backend/replica.js';
+import { type Deferred, deferred, within } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
+import { LinkedBag } from '../util/linked-bag.js';
 import type { McpCall } from './call.js';
+import type { ItemRegistry } from './catalog/item-registry.js';
+import { ListCache } from './catalog/list-cache.js';
 import { META } from './eras.js';
-import type { Hub } from './hub.js';
-import { Listings } from './listings.js';
-import type { Registry } from './registry.js';
-import { Seal } from './seal.js';
-import type { Tasks } from './tasks/tasks.js';
+import { Seal } from './questions/seal.js';
+import type { NotificationBus } from './subscriptions/notification-bus.js';
 
 /** What an app's MCP side is made of. */
 export interface McpParts {
@@ -26,8 +27,8 @@ export interface McpParts {
   graph: ServiceGraph;
   plans: Plans;
   chains: Chains;
-  registry: Registry;
-  hub: Hub;
+  registry: ItemRegistry;
+  bus: NotificationBus;
   /** The app's scope. A restarted app has a new one. */
   scope: () => Scope;
 }
@@ -38,11 +39,11 @@ export class McpServer {
   readonly graph: ServiceGraph;
   readonly plans: Plans;
   readonly chains: Chains;
-  readonly registry: Registry;
-  readonly hub: Hub;
+  readonly registry: ItemRegistry;
+  readonly bus: NotificationBus;
   readonly scope: () => Scope;
   readonly seal: Seal;
-  readonly listings: Listings;
+  readonly listCache: ListCache;
   readonly capabilities: ServerCapabilities;
   /** The `_meta` of every 2026 result. */
   readonly resultMeta: JsonObject;
@@ -53,7 +54,7 @@ export class McpServer {
   replica: Replica | undefined;
   /** Set while the app runs, if any tool is a task or could become one. */
   tasks: Tasks | undefined;
-  readonly #open = new Roster<McpCall>();
+  readonly #open = new LinkedBag<McpCall>();
   #idle: Deferred<void> | undefined;
   #hasWarned = false;
 
@@ -63,16 +64,16 @@ export class McpServer {
     this.plans = parts.plans;
     this.chains = parts.chains;
     this.registry = parts.registry;
-    this.hub = parts.hub;
+    this.bus = parts.bus;
     this.scope = parts.scope;
     this.seal = new Seal(this.settings.secret, this.settings.limits.questionMs);
-    this.listings = new Listings(this.registry);
+    this.listCache = new ListCache(this.registry);
     this.resultMeta = { [META.serverInfo]: this.settings.info };
 
     // A module that injects the catalog may add anything later, and capabilities are told only once.
     const has = (kind: ItemKind, ...methods: string[]) =>
       this.graph.recipe(Catalog) !== undefined ||
-      this.registry.shelves[kind].size > 0 ||
+      this.registry.byKind[kind].size > 0 ||
       methods.some((method) => this.chains.handles(method));
     const resources = has('resource', 'resources/list', 'resources/templates/list', 'resources/read');
     const prompts = has('prompt', 'prompts/list', 'prompts/get');
@@ -93,13 +94,13 @@ export class McpServer {
 
   /** Opens the backend. An app that has no use for it loads none of its code. */
   async openBackend(backend: Backend | undefined): Promise<void> {
-    const tools = [...this.registry.shelves.tool.values()];
+    const tools = [...this.registry.byKind.tool.values()];
     const hasTasks = this.graph.recipe(Catalog) !== undefined || tools.some(({ task }) => task);
     if (!hasTasks && !backend?.isShared) return;
-    const { Replica } = await import('./backend/replica.js');
+    const { Replica } = await import('../backend/replica.js');
     const replica = (this.replica = await Replica.open(backend, this.settings));
-    if (backend?.isShared) this.hub.join(replica);
-    if (hasTasks) this.tasks = new (await import('./tasks/tasks.js')).Tasks(this, replica);
+    if (backend?.isShared) this.bus.join(replica);
+    if (hasTasks) this.tasks = new (await import('../features/tasks/tasks.js')).Tasks(this, replica);
   }
 
   async closeBackend(): Promise<void> {
@@ -130,7 +131,7 @@ export class McpServer {
   async drain(): Promise<void> {
     const { shutdownMs } = this.settings.limits;
     this.isClosing = true;
-    for (const listener of this.hub.listeners) listener.end?.();
+    for (const listener of this.bus.listeners) listener.end?.();
     const requests = !this.#open.isEmpty && within(shutdownMs, (this.#idle = deferred()).promise);
     await Promise.all([requests, this.tasks?.worker.drain()]);
     const late = new Refusal(

@@ -1,6 +1,6 @@
-import { isObject, valueAt } from '../api/json.js';
+import { isObject, valueAt } from '../util/json.js';
 import type { NotificationName, RequestName } from '../api/methods.js';
-import type { Definition, Kind, Vocabulary } from '../router/vocabulary.js';
+import type { Definition, MessageKind, Vocabulary } from '../router/vocabulary.js';
 
 /** The required fields of a method that clients send, by path; or `'server'` for one that only servers send. */
 type Requirements = Record<string, 'string' | 'object'> | 'server';
@@ -43,7 +43,7 @@ const NOTIFICATIONS: Record<NotificationName<'mcp'>, Requirements> = {
   'notifications/tools/list_changed': 'server',
 };
 
-function define(kind: Kind, table: Record<string, Requirements>): Definition[] {
+function define(kind: MessageKind, table: Record<string, Requirements>): Definition[] {
   return Object.entries(table).map(([method, required]) => {
     const fields = Object.entries(required === 'server' ? {} : required).map(([path, type]) => ({
       keys: path.split('.'),

@@ -1,4 +1,3 @@
-import { andThen, attempt, type Awaitable, isPending } from '../api/awaitable.js';
 import type { Auth } from '../api/built-ins.js';
 import type { AcpContext, Context } from '../api/context.js';
 import type { Class } from '../api/schema-source.js';
@@ -6,6 +5,7 @@ import type { ServiceGraph } from '../container/graph.js';
 import type { Recipe } from '../container/recipe.js';
 import type { Scope } from '../container/scope.js';
 import type { Services } from '../schema/plan.js';
+import { andThen, type Awaitable, isPending, recovering } from '../util/awaitable.js';
 
 /** One message on its way through a chain, in either protocol. Its scope and signal are made only if asked for. */
 export abstract class Call implements Services {
@@ -94,7 +94,7 @@ export function nextOf(rest: Step, params: unknown, call: Call, where: string) {
   return (replaced: unknown = params): Promise<unknown> => {
     if (called) return Promise.reject(new Error(`${where} called next() twice`));
     called = true;
-    const outcome = attempt(
+    const outcome = recovering(
       () => rest(replaced, call),
       (error) => Promise.reject(error as Error),
     );

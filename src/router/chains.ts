@@ -1,16 +1,17 @@
-import { andThen } from '../api/awaitable.js';
-import { ErrorCode, Refusal, RpcError } from '../api/errors.js';
-import { isObject } from '../api/json.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
 import type { Protocol, Side } from '../api/methods.js';
+import { Refusal } from '../common/errors.js';
 import { needsSession } from '../container/recipe.js';
 import type { Plan } from '../schema/plan.js';
+import { andThen } from '../util/awaitable.js';
+import { isObject } from '../util/json.js';
 import { type Call, nextOf, type Step } from './call.js';
 import { passesGuards, type Target } from './target.js';
-import type { Definition, Kind } from './vocabulary.js';
+import type { Definition, MessageKind } from './vocabulary.js';
 
 /** An `@OnRequest` or `@OnNotification` method, with its defaults filled in. */
 export interface Handler {
-  readonly kind: Kind;
+  readonly kind: MessageKind;
   readonly method: string;
   readonly protocols: readonly Protocol[];
   readonly from: Side | undefined;
@@ -61,7 +62,7 @@ function notificationLink(rest: Step, handler: Handler): Step {
   );
 }
 
-function compose(kind: Kind, handlers: readonly Handler[], definition?: Definition): Chain | undefined {
+function compose(kind: MessageKind, handlers: readonly Handler[], definition?: Definition): Chain | undefined {
   if (handlers.length === 0) return undefined;
   const link = kind === 'request' ? requestLink : notificationLink;
   const first = handlers.reduceRight<Step>(link, (params, call) => call.finish(params));
@@ -75,7 +76,7 @@ function compose(kind: Kind, handlers: readonly Handler[], definition?: Definiti
 }
 
 /** A message of the wrong kind would slip past the handlers of the right one. */
-function refusal(method: string, rightKind: Kind): Chain {
+function refusal(method: string, rightKind: MessageKind): Chain {
   const run = () => {
     const id = rightKind === 'request' ? 'needs an id' : 'takes no id';
     throw new RpcError(ErrorCode.invalidRequest, `${method} is a ${rightKind}, and ${id}`);
@@ -85,15 +86,15 @@ function refusal(method: string, rightKind: Kind): Chain {
 
 /** All the chains for what one side sends in one protocol. */
 export class Chains {
-  readonly #named: Record<Kind, Map<string, Chain>> = { request: new Map(), notification: new Map() };
-  readonly #others: Record<Kind, Chain | undefined>;
+  readonly #named: Record<MessageKind, Map<string, Chain>> = { request: new Map(), notification: new Map() };
+  readonly #others: Record<MessageKind, Chain | undefined>;
 
   constructor(
     readonly handlers: readonly Handler[],
     definitions: readonly Definition[],
     from: Side,
   ) {
-    const matching = (kind: Kind, method: string) =>
+    const matching = (kind: MessageKind, method: string) =>
       handlers.filter((handler) => handler.kind === kind && (handler.method === method || handler.method === '*'));
     this.#others = {
       request: compose('request', matching('request', '*')),
@@ -116,7 +117,7 @@ export class Chains {
   }
 
   /** The chain for a message, or `undefined` where no handler wants it. */
-  find(kind: Kind, method: string): Chain | undefined {
+  find(kind: MessageKind, method: string): Chain | undefined {
     return this.#named[kind].get(method) ?? this.#others[kind];
   }
 

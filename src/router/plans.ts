@@ -1,6 +1,6 @@
-import { Problems } from '../api/boot-error.js';
 import { NoInput, type OutputSource, type SchemaSource } from '../api/schema-source.js';
-import type { Settings } from '../api/settings.js';
+import { Problems } from '../common/problems.js';
+import type { Settings } from '../common/settings.js';
 import type { ServiceGraph } from '../container/graph.js';
 import { compileInput, compileOutput, isDescribable } from '../schema/index.js';
 import type { Plan, PlanOptions } from '../schema/plan.js';

@@ -1,11 +1,11 @@
-import type { Problems } from '../api/boot-error.js';
 import type { AcpProtocol, Protocol, Side } from '../api/methods.js';
-import { checkOptionNames } from '../api/option-names.js';
 import type { SchemaSource } from '../api/schema-source.js';
+import { checkOptionNames } from '../common/option-names.js';
+import type { Problems } from '../common/problems.js';
 import type { Plan } from '../schema/plan.js';
 import { Chains, type Handler } from './chains.js';
 import type { Route } from './target.js';
-import type { Kind, Vocabulary } from './vocabulary.js';
+import type { MessageKind, Vocabulary } from './vocabulary.js';
 
 const PROTOCOLS: readonly Protocol[] = ['mcp', 'acp', 'acp2'];
 const DECORATORS = { request: '@OnRequest', notification: '@OnNotification' };
@@ -27,7 +27,7 @@ export class Router {
     routes: readonly Route[],
     private readonly parts: RouterParts,
   ) {
-    const declared = routes.filter((route): route is Route<Kind> => route.kind in DECORATORS);
+    const declared = routes.filter((route): route is Route<MessageKind> => route.kind in DECORATORS);
     const handlers = declared.map((route) => this.#handler(route));
     const build = (protocol: Protocol) => {
       const own = handlers.filter(({ protocols }) => protocols.includes(protocol));
@@ -58,7 +58,7 @@ export class Router {
     }
   }
 
-  #handler(route: Route<Kind>): Handler {
+  #handler(route: Route<MessageKind>): Handler {
     const { kind, method, options, target } = route;
     checkOptionNames(options, ['protocol', 'from', 'input'], target.where, this.parts.problems);
     const input = options.input && this.parts.compileInput(options.input, target.where);
@@ -67,7 +67,7 @@ export class Router {
     return { kind, method, protocols, from: options.from, target, input };
   }
 
-  #protocolsOf({ method, options: { protocol }, target }: Route<Kind>): readonly Protocol[] {
+  #protocolsOf({ method, options: { protocol }, target }: Route<MessageKind>): readonly Protocol[] {
     const { problems, vocabularies } = this.parts;
     if (protocol) {
       if (PROTOCOLS.includes(protocol)) return [protocol];
@@ -86,7 +86,7 @@ export class Router {
   }
 
   /** A handler that could never run is a rule that silently does not hold. */
-  #checkFit({ kind, method, options: { from }, target }: Route<Kind>, protocol: Protocol): void {
+  #checkFit({ kind, method, options: { from }, target }: Route<MessageKind>, protocol: Protocol): void {
     const refuse = (cause: string) =>
       this.parts.problems.add('WRONG_HANDLER', target.where, `would never run: ${cause}`);
     const named = this.parts.vocabularies[protocol]().filter((known) => known.method === method);

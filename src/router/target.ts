@@ -1,9 +1,9 @@
-import { andThen, type Awaitable } from '../api/awaitable.js';
-import type { Problems } from '../api/boot-error.js';
 import type { Context, Guard, Interceptor } from '../api/context.js';
+import type { Problems } from '../common/problems.js';
 import type { ServiceGraph } from '../container/graph.js';
 import { needsSession, type Recipe } from '../container/recipe.js';
-import { joinWrappers, membersOf, type Role, wrappersOf } from '../decorators/metadata.js';
+import { joinWrappers, membersOf, type MethodRole, wrappersOf } from '../decorators/metadata.js';
+import { andThen, type Awaitable } from '../util/awaitable.js';
 import { type Call, nextOf, type Step } from './call.js';
 
 /** A method that answers messages, with all that boot learnt of it. */
@@ -23,7 +23,7 @@ export interface Target {
 }
 
 /** A method in one of its roles. */
-export type Route<Kind = Role['kind']> = Role & { kind: Kind; target: Target; service: Recipe };
+export type Route<Kind = MethodRole['kind']> = MethodRole & { kind: Kind; target: Target; service: Recipe };
 
 type Methods = Record<string | symbol, ((...args: unknown[]) => unknown) | undefined>;
 

@@ -1,12 +1,12 @@
 import type { Side } from '../api/methods.js';
 
 /** The two kinds of message that have a method. */
-export type Kind = 'request' | 'notification';
+export type MessageKind = 'request' | 'notification';
 
 /** One method, as its protocol defines it. */
 export interface Definition {
   readonly method: string;
-  readonly kind: Kind;
+  readonly kind: MessageKind;
   /** Who sends it. */
   readonly from: Side;
   /** Says what is wrong with a required field, if anything is. */

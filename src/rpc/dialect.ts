@@ -1,4 +1,4 @@
-import { isObject } from '../api/json.js';
+import { isObject } from '../util/json.js';
 import type { RequestId } from './port.js';
 
 /** All that the peer must know of the protocol that it carries. */

@@ -1,8 +1,8 @@
 /** One message's turn. The next starts when `release` is called; calling it again is harmless. */
-export type Turn = (release: () => void) => void;
+export type LaneJob = (release: () => void) => void;
 
 interface Waiting {
-  turn: Turn;
+  turn: LaneJob;
   bytes: number;
   next?: Waiting;
 }
@@ -35,7 +35,7 @@ export class Lanes {
     await Promise.all([...this.#busy.keys()].map(reached));
   }
 
-  run(key: string, turn: Turn, bytes = 0): void {
+  run(key: string, turn: LaneJob, bytes = 0): void {
     const waiting = { turn, bytes };
     const busy = this.#busy.get(key);
     const lane = busy ?? {};

@@ -10,7 +10,7 @@ import {
   type TextMapGetter,
   trace,
 } from '@opentelemetry/api';
-import { isObject, valueAt } from '../api/json.js';
+import { isObject, valueAt } from '../util/json.js';
 import type { Exchange } from './port.js';
 import type { Operation, Span, Telemetry } from './telemetry.js';
 

@@ -1,8 +1,10 @@
-import { type Deferred, deferred } from '../api/awaitable.js';
-import { cancelled, ErrorCode, messageOf, RpcError } from '../api/errors.js';
-import { isObject, type JsonObject } from '../api/json.js';
-import { type Limits, overLimit } from '../api/limits.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
+import type { Limits } from '../api/limits.js';
 import type { Logger } from '../api/log.js';
+import { cancelled, messageOf } from '../common/errors.js';
+import { overLimit } from '../common/limits.js';
+import { type Deferred, deferred } from '../util/awaitable.js';
+import { isObject, type JsonObject } from '../util/json.js';
 import { type Dialect, isRequestId } from './dialect.js';
 import { batchOutlet, type Outlet } from './outlet.js';
 import { deadEnd, Exchange, type Origin, type Port, type RequestId } from './port.js';

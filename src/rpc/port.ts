@@ -1,6 +1,7 @@
 import type { Auth } from '../api/built-ins.js';
 import type { HttpHeaders } from '../api/context.js';
-import { cancelled, methodNotFound, type RpcError, toRpcError } from '../api/errors.js';
+import type { RpcError } from '../api/errors.js';
+import { cancelled, methodNotFound, toRpcError } from '../common/errors.js';
 
 /** A JSON-RPC id. */
 export type RequestId = string | number;

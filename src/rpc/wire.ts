@@ -1,5 +1,6 @@
-import { ErrorCode, messageOf, RpcError } from '../api/errors.js';
-import { isObject, type JsonObject, Serialised, toJson } from '../api/json.js';
+import { ErrorCode, RpcError } from '../api/errors.js';
+import { messageOf } from '../common/errors.js';
+import { isObject, type JsonObject, Serialised, toJson } from '../util/json.js';
 import { isRequestId } from './dialect.js';
 import type { RequestId } from './port.js';
 

@@ -1,5 +1,5 @@
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import { isObject } from '../api/json.js';
+import { isObject } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import type { Faults, Path } from './faults.js';
 import { lazyModule, once } from './load.js';

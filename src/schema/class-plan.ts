@@ -1,6 +1,6 @@
-import { andThen, attempt, type Awaitable } from '../api/awaitable.js';
-import { Problems } from '../api/boot-error.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
+import { Problems } from '../common/problems.js';
+import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
 import { classSchema } from './class-schema.js';
 import { canBuild, compileBuild } from './compiled-build.js';
 import { compileCheck } from './compiled-check.js';
@@ -46,7 +46,7 @@ export function classInput(type: Class, options: PlanOptions): Plan {
       const refuse = () => {
         throw faults.toError();
       };
-      return attempt(() => validate()(build()(data, faults) as object, undefined, services, faults), refuse);
+      return recovering(() => validate()(build()(data, faults) as object, undefined, services, faults), refuse);
     },
   );
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, viaJson } from '../api/json.js';
+import { type JsonObject, viaJson } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { put } from './data.js';
 import type { Direction } from './faults.js';

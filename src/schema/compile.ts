@@ -1,6 +1,6 @@
-import { messageOf } from '../api/errors.js';
-import { isObject } from '../api/json.js';
 import type { OutputSource, SchemaSource } from '../api/schema-source.js';
+import { messageOf } from '../common/errors.js';
+import { isObject } from '../util/json.js';
 import { classInput, classOutput } from './class-plan.js';
 import type { Direction } from './faults.js';
 import { jsonSchemaPlan } from './json-schema-plan.js';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../api/json.js';
+import type { JsonObject } from '../util/json.js';
 import { copyData, define } from './data.js';
 import type { Direction } from './faults.js';
 import { KeyMap } from './key-map.js';

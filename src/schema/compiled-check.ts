@@ -1,5 +1,5 @@
-import { isPending, optional } from '../api/awaitable.js';
-import type { JsonObject } from '../api/json.js';
+import { isPending, mayGoUnawaited } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import type { Field, Model } from './model.js';
 import { builtInTest, meaningOf } from './rules.js';
 import { Condition, type Rule, RuleType } from './validator-metadata.js';
@@ -59,7 +59,7 @@ function ruleTest(rule: Rule, targetName: string): Test {
     const verdict = validate(item, { value, constraints, targetName, object, property });
     if (verdict === true) return true;
     // A user's rule may bear a built-in's name and be async.
-    if (isPending(verdict)) void optional(Promise.resolve(verdict));
+    if (isPending(verdict)) void mayGoUnawaited(Promise.resolve(verdict));
     return false;
   };
   return rule.each

@@ -1,5 +1,5 @@
-import { messageOf } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
+import { messageOf } from '../common/errors.js';
+import type { JsonObject } from '../util/json.js';
 import { put } from './data.js';
 import type { Faults } from './faults.js';
 import { isModel } from './model.js';

@@ -1,11 +1,11 @@
 import type { TypeMetadata } from 'class-transformer';
 import type { BootCode } from '../api/boot-error.js';
-import { isObject } from '../api/json.js';
+import { isObject } from '../util/json.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
 import { KeyMap } from './key-map.js';
 import { isDescribable } from './lineage.js';
 import type { Model, Tag } from './model.js';
-import { distinctScalars, type Kind } from './rule-table.js';
+import { distinctScalars, type ValueKind } from './rule-table.js';
 import { argumentsOf, meaningOf } from './rules.js';
 import { shapeOfSchema } from './schema-shape.js';
 import { ANY, FREE_FORM, type Shape, shapeWith } from './shape.js';
@@ -35,7 +35,7 @@ export class FieldMistake extends Error {
   }
 }
 
-const KIND_OF_TYPE = new Map<unknown, Kind>([
+const KIND_OF_TYPE = new Map<unknown, ValueKind>([
   [String, 'string'],
   [Number, 'number'],
   [Boolean, 'boolean'],
@@ -122,8 +122,8 @@ function nestedShape({ rules, reflected, target, typeOptions }: Evidence, read: 
   return shapeWith({ union: { tag: key, variants } });
 }
 
-function enumShape(candidates: readonly unknown[], kinds: readonly Kind[] | undefined): Shape {
-  const kindOf = (value: unknown) => (Number.isInteger(value) ? 'integer' : (typeof value as Kind));
+function enumShape(candidates: readonly unknown[], kinds: readonly ValueKind[] | undefined): Shape {
+  const kindOf = (value: unknown) => (Number.isInteger(value) ? 'integer' : (typeof value as ValueKind));
   const values = candidates.filter((value) => value !== null && (kinds?.includes(kindOf(value)) ?? true));
   if (values.length === 0) throw conflict();
   const flags = Object.fromEntries(values.map((value) => [kindOf(value), true]));
@@ -142,7 +142,7 @@ function untyped({ rules }: Evidence): Shape {
 export function checkDeclaredType({ rules, reflected }: Pick<Evidence, 'rules' | 'reflected'>): void {
   const declared = KIND_OF_TYPE.get(reflected);
   if (!declared) return;
-  const kinds = kindsAllowedBy(rules.filter((rule) => !rule.each))?.map<Kind>((kind) =>
+  const kinds = kindsAllowedBy(rules.filter((rule) => !rule.each))?.map<ValueKind>((kind) =>
     kind === 'integer' ? 'number' : kind,
   );
   if (!kinds || kinds.includes(declared)) return;
@@ -152,7 +152,7 @@ export function checkDeclaredType({ rules, reflected }: Pick<Evidence, 'rules' |
 }
 
 /** The kinds of value that can pass all the rules, or `undefined` if no rule says. */
-function kindsAllowedBy(rules: Rule[]): readonly Kind[] | undefined {
+function kindsAllowedBy(rules: Rule[]): readonly ValueKind[] | undefined {
   const kinds = intersection(rules.map((rule) => meaningOf(rule)?.kinds));
   if (kinds?.length === 0) throw conflict();
   return kinds;

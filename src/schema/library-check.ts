@@ -1,6 +1,6 @@
 // With validator-metadata.ts, the only file that reads class-validator's private parts.
 import type { ValidationError, ValidatorConstraintInterface, ValidatorOptions } from 'class-validator';
-import { andThen, type Awaitable, inTurn, optional } from '../api/awaitable.js';
+import { andThen, type Awaitable, inTurn, mayGoUnawaited } from '../util/awaitable.js';
 import type { Accepts } from './compiled-check.js';
 import { type Faults, MAX_FAULTS, type Path } from './faults.js';
 import { lazyModule } from './load.js';
@@ -93,7 +93,7 @@ export class LibraryCheck {
         execute.call(executor, object, schema, errors);
       } catch (error) {
         // Async validators that have started may still reject, with nobody left to await them.
-        void optional(Promise.all(executor.awaitingPromises));
+        void mayGoUnawaited(Promise.all(executor.awaitingPromises));
         throw error;
       }
     };

@@ -1,5 +1,5 @@
-import { InvalidInput } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
+import { InvalidInput } from '../common/errors.js';
+import type { JsonObject } from '../util/json.js';
 import { copyData, put } from './data.js';
 import type { Faults } from './faults.js';
 import type { PlanOptions } from './plan.js';

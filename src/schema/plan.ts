@@ -1,6 +1,6 @@
-import type { Awaitable } from '../api/awaitable.js';
-import type { Problems } from '../api/boot-error.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
+import type { Problems } from '../common/problems.js';
+import type { Awaitable } from '../util/awaitable.js';
 
 /** What compiling a schema needs to know. */
 export interface PlanOptions {

@@ -1,9 +1,9 @@
 import 'reflect-metadata';
 import type { TransformMetadata, TypeMetadata } from 'class-transformer';
-import type { Problems } from '../api/boot-error.js';
-import { messageOf } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
 import type { Class, JsonSchema } from '../api/schema-source.js';
+import { messageOf } from '../common/errors.js';
+import type { Problems } from '../common/problems.js';
+import type { JsonObject } from '../util/json.js';
 import { descriptionsOf } from './annotations.js';
 import type { Direction } from './faults.js';
 import { checkDeclaredType, FieldMistake, fieldShape } from './field-shape.js';

@@ -2,7 +2,7 @@ import type { JsonSchema } from '../api/schema-source.js';
 import type { Shape } from './shape.js';
 
 /** The kinds of value that a rule can ask for. */
-export type Kind = 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'object';
+export type ValueKind = 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'object';
 
 /** Takes a rule's arguments. Gives `undefined` where these arguments have no equivalent. */
 type Translate = (args: never, shape: Shape) => JsonSchema | undefined;
@@ -10,7 +10,7 @@ type Translate = (args: never, shape: Shape) => JsonSchema | undefined;
 /** What one of class-validator's rules means in JSON Schema. */
 export interface Meaning {
   /** The only kinds of value that can pass it. */
-  kinds?: readonly Kind[];
+  kinds?: readonly ValueKind[];
   /** The only values that can pass it. */
   values?: (args: never) => readonly unknown[];
   /** Keywords that every passing value satisfies. */
@@ -26,7 +26,7 @@ const HEX = '[0-9A-Fa-f]';
 const HASH_LENGTHS: Record<string, number | undefined> = { md5: 32, sha1: 40, sha256: 64, sha384: 96, sha512: 128 };
 
 const nothingMore = () => ({});
-const ofKind = (...kinds: Kind[]): Meaning => ({ kinds, keywords: nothingMore });
+const ofKind = (...kinds: ValueKind[]): Meaning => ({ kinds, keywords: nothingMore });
 const string = (keywords: Translate): Meaning => ({ kinds: STRING, keywords });
 const number = (keywords: Translate): Meaning => ({ kinds: NUMBER, keywords });
 const array = (keywords: Translate): Meaning => ({ kinds: ARRAY, keywords });

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../api/json.js';
+import { isObject, type JsonObject } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { KeyMap } from './key-map.js';
 import { admits, ANY, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@modelcontextprotocol/server';
-import { andThen } from '../api/awaitable.js';
-import type { JsonObject } from '../api/json.js';
+import { andThen } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import type { JsonSchema } from '../api/schema-source.js';
 import { cut } from './cut.js';
 import { copyData, put } from './data.js';

@@ -1,16 +1,16 @@
 import { acpVocabularies } from '../acp/vocabulary.js';
-import { Problems } from '../api/boot-error.js';
 import { Catalog, Notifier } from '../api/built-ins.js';
-import { checkOptionNames } from '../api/option-names.js';
 import type { Class } from '../api/schema-source.js';
-import type { Settings } from '../api/settings.js';
+import { checkOptionNames } from '../common/option-names.js';
+import { Problems } from '../common/problems.js';
+import type { Settings } from '../common/settings.js';
 import { ServiceGraph } from '../container/graph.js';
 import { listProviders } from '../container/modules.js';
 import { Scope } from '../container/scope.js';
 import { type Identifier, moduleOptionsOf } from '../decorators/module.js';
-import { Hub } from '../mcp/hub.js';
-import { Registry } from '../mcp/registry.js';
+import { ItemRegistry } from '../mcp/catalog/item-registry.js';
 import { McpServer } from '../mcp/server.js';
+import { NotificationBus } from '../mcp/subscriptions/notification-bus.js';
 import { mcpVocabulary } from '../mcp/vocabulary.js';
 import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
@@ -23,7 +23,7 @@ export class App {
   readonly settings: Settings;
   readonly graph: ServiceGraph;
   readonly router: Router;
-  readonly registry: Registry;
+  readonly registry: ItemRegistry;
   readonly mcp: McpServer;
   scope: Scope;
   telemetry: Telemetry | undefined;
@@ -52,9 +52,9 @@ export class App {
       secret: options.secret,
     });
 
-    const hub = new Hub();
+    const bus = new NotificationBus();
     const builtIns = new Map<Identifier, () => unknown>([
-      [Notifier, () => hub],
+      [Notifier, () => bus],
       [Catalog, () => this.registry],
       [McpServer, () => this.mcp],
     ]);
@@ -66,7 +66,7 @@ export class App {
       compileInput: (source, where) => plans.input(source, where, problems),
       problems,
     });
-    const registry = (this.registry = new Registry(plans, hub, options.tools ?? {}));
+    const registry = (this.registry = new ItemRegistry(plans, bus, options.tools ?? {}));
     registry.load(routes, problems);
     // A service that has the catalog may add the filter's tools as it starts.
     if (!graph.recipe(Catalog)) registry.checkFilter(problems);
@@ -78,7 +78,7 @@ export class App {
       graph,
       plans,
       registry,
-      hub,
+      bus,
       chains: this.router.chains.mcp.client,
       scope: () => this.scope,
     });

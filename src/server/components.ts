@@ -1,8 +1,8 @@
-import { childAgent, childProxy } from '../acp/child-component.js';
-import type { Component } from '../acp/component.js';
-import type { Spelling } from '../acp/envelope.js';
-import type { Role } from '../acp/layer.js';
-import { isObject } from '../api/json.js';
+import { childAgent, childProxy } from '../acp/pipeline/child-component.js';
+import type { Component } from '../acp/pipeline/component.js';
+import type { Spelling } from '../acp/pipeline/envelope.js';
+import type { Position } from '../acp/module/endpoint.js';
+import { isObject } from '../util/json.js';
 import type { PeerSettings } from '../rpc/peer.js';
 import type { Command } from '../transport/command.js';
 import type { App } from './app.js';
@@ -49,15 +49,15 @@ export function componentOf(
 }
 
 /** A module as a component. Its services run from its start to its close. */
-export function moduleComponent(app: App, role: Role): Component {
+export function moduleComponent(app: App, role: Position): Component {
   return {
     name: app.settings.info.name,
     async start(neighbours) {
-      const { openLayer } = await import('../acp/open-layer.js');
+      const { openEndpoint } = await import('../acp/open-endpoint.js');
       const release = await app.lease();
-      const layer = openLayer(app, role, neighbours);
-      const close = () => layer.close().then(release);
-      return { fromClient: layer.fromClient, fromAgent: layer.fromAgent, close };
+      const endpoint = openEndpoint(app, role, neighbours);
+      const close = () => endpoint.close().then(release);
+      return { fromClient: endpoint.fromClient, fromAgent: endpoint.fromAgent, close };
     },
   };
 }

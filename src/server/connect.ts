@@ -1,14 +1,14 @@
-import { bridge } from '../acp/bridge.js';
+import { bridge } from '../acp/bridge/bridge.js';
 import { initializeParams } from '../acp/client/capabilities.js';
 import type { AcpClient } from '../acp/client/client.js';
 import type { Permissions } from '../acp/client/inbox.js';
 import type { PromptInput } from '../acp/client/session.js';
-import { within } from '../api/awaitable.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
-import type { JsonObject } from '../api/json.js';
-import { DEFAULT_LIMITS } from '../api/limits.js';
 import type { Class } from '../api/schema-source.js';
+import { DEFAULT_LIMITS } from '../common/limits.js';
 import { Module } from '../decorators/module.js';
+import { within } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program } from './components.js';
 import { APP_OPTIONS, type AppOptions } from './options.js';

@@ -1,9 +1,9 @@
-import { chainOf } from '../acp/conductor.js';
+import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
 import { App } from './app.js';
 import { moduleComponent, runnable } from './components.js';
 import { agentFace } from './faces.js';
-import { Lifetime } from './lifetime.js';
+import { Lifecycle } from './lifecycle.js';
 import { APP_OPTIONS, type AppOptions } from './options.js';
 
 /** A module, ready to serve as an ACP agent. */
@@ -16,16 +16,16 @@ export interface Agent {
 /** Makes an ACP agent of a module that handles `session/prompt`. Throws a `BootError` with every mistake. */
 export function createAgent(module: Class, options: AppOptions = {}): Agent {
   const app = new App(module, options, APP_OPTIONS);
-  const lifetime = new Lifetime(app.settings, () => app.lease());
+  const lifecycle = new Lifecycle(app.settings, () => app.lease());
   const settings = { logger: app.settings.logger, trace: options.trace };
   const component = moduleComponent(app, 'agent');
   const agent = {
-    listen: () => lifetime.listenOnStdio(agentFace([component], settings)),
-    close: () => lifetime.close(),
+    listen: () => lifecycle.listenOnStdio(agentFace([component], settings)),
+    close: () => lifecycle.close(),
   };
   return runnable(
     agent,
     'agent',
-    lifetime.own(options.trace === undefined ? component : chainOf(component.name, [component], settings)),
+    lifecycle.own(options.trace === undefined ? component : chainOf(component.name, [component], settings)),
   );
 }

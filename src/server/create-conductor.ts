@@ -1,11 +1,11 @@
-import { bridge } from '../acp/bridge.js';
-import { chainOf } from '../acp/conductor.js';
-import type { Spelling } from '../acp/envelope.js';
-import { Problems } from '../api/boot-error.js';
-import { checkOptionNames } from '../api/option-names.js';
+import { bridge } from '../acp/bridge/bridge.js';
+import { chainOf } from '../acp/pipeline/conductor.js';
+import type { Spelling } from '../acp/pipeline/envelope.js';
+import { checkOptionNames } from '../common/option-names.js';
+import { Problems } from '../common/problems.js';
 import { componentOf, type Program, runnable } from './components.js';
 import { agentFace, proxyFace } from './faces.js';
-import { Lifetime } from './lifetime.js';
+import { Lifecycle } from './lifecycle.js';
 import { CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
 
 /** The options of `createConductor`. */
@@ -39,8 +39,11 @@ export function createConductor(options: ConductorOptions): Conductor {
     bridge(settings),
     ...(agent === undefined ? [] : [componentOf(agent, 'agent', settings)]),
   ];
-  const lifetime = new Lifetime(settings);
+  const lifecycle = new Lifecycle(settings);
   const [role, face] = agent === undefined ? (['proxy', proxyFace] as const) : (['agent', agentFace] as const);
-  const conductor = { listen: () => lifetime.listenOnStdio(face(components, settings)), close: () => lifetime.close() };
-  return runnable(conductor, role, lifetime.own(chainOf(name, components, settings)));
+  const conductor = {
+    listen: () => lifecycle.listenOnStdio(face(components, settings)),
+    close: () => lifecycle.close(),
+  };
+  return runnable(conductor, role, lifecycle.own(chainOf(name, components, settings)));
 }

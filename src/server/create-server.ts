@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { bridge } from '../acp/bridge.js';
-import { chainOf } from '../acp/conductor.js';
+import { bridge } from '../acp/bridge/bridge.js';
+import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program, runnable } from './components.js';
 import { agentFace, eitherFace, mcpFace, proxyFace } from './faces.js';
 import { httpEntrances } from './http-entrances.js';
 import type { ListenOptions } from './http-host.js';
-import { Lifetime } from './lifetime.js';
+import { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 
 /** A module, ready to serve as an MCP server or as an ACP proxy. */
@@ -30,21 +30,21 @@ export interface Server {
 export function createServer(module: Class, options: ServerOptions = {}): Server {
   const app = new App(module, options);
   const { settings } = app;
-  const lifetime = new Lifetime(settings, () => app.lease());
+  const lifecycle = new Lifecycle(settings, () => app.lease());
   const chainSettings = { logger: settings.logger, trace: options.trace };
   const proxy = moduleComponent(app, 'proxy');
   let entrances: ReturnType<typeof httpEntrances> | undefined;
-  const http = () => (entrances ??= httpEntrances(app, options, lifetime));
+  const http = () => (entrances ??= httpEntrances(app, options, lifecycle));
 
   const listen = async (where?: ListenOptions) =>
     where
       ? http().listen(where)
-      : lifetime.listenOnStdio(eitherFace(mcpFace(app), proxyFace([proxy, bridge(settings)], chainSettings)));
+      : lifecycle.listenOnStdio(eitherFace(mcpFace(app), proxyFace([proxy, bridge(settings)], chainSettings)));
 
   const server: Server = {
     listen: listen as Server['listen'],
     wrap: async (agent) =>
-      lifetime.listenOnStdio(
+      lifecycle.listenOnStdio(
         agentFace([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings),
       ),
     get handler() {
@@ -53,11 +53,11 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
     get fetch() {
       return http().fetch;
     },
-    close: () => lifetime.close(),
+    close: () => lifecycle.close(),
   };
   return runnable(
     server,
     'proxy',
-    lifetime.own(options.trace === undefined ? proxy : chainOf(proxy.name, [proxy], chainSettings)),
+    lifecycle.own(options.trace === undefined ? proxy : chainOf(proxy.name, [proxy], chainSettings)),
   );
 }

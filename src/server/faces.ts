@@ -1,10 +1,10 @@
 // The three things that a process can be to whoever is at the other end of its connection.
-import type { Component } from '../acp/component.js';
-import { type ChainSettings, RunningChain } from '../acp/conductor.js';
-import { ACP_DIALECT, proxyInitializeSpelling, type Spelling, unwrapping, wrapping } from '../acp/envelope.js';
-import { negotiating } from '../acp/negotiation.js';
+import type { Component } from '../acp/pipeline/component.js';
+import { type ChainSettings, RunningChain } from '../acp/pipeline/conductor.js';
+import { ACP_DIALECT, proxyInitializeSpelling, type Spelling, unwrapping, wrapping } from '../acp/pipeline/envelope.js';
+import { negotiating } from '../acp/pipeline/negotiation.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
-import { valueAt } from '../api/json.js';
+import { valueAt } from '../util/json.js';
 import { McpConnection, mcpDialect } from '../mcp/connection.js';
 import type { Peer } from '../rpc/peer.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';

@@ -2,19 +2,19 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { within } from '../api/awaitable.js';
-import { Problems } from '../api/boot-error.js';
-import { messageOf, shuttingDown } from '../api/errors.js';
-import { checkOptionNames } from '../api/option-names.js';
 import { ResourceServer } from '../auth/resource-server.js';
+import { messageOf, shuttingDown } from '../common/errors.js';
+import { checkOptionNames } from '../common/option-names.js';
+import { Problems } from '../common/problems.js';
 import { McpConnection } from '../mcp/connection.js';
-import { HttpEndpoint } from '../mcp/http-endpoint.js';
+import { HttpEndpoint } from '../mcp/http/endpoint.js';
 import { FetchExchange } from '../transport/fetch-http.js';
 import { type HttpExchange, isLoopback } from '../transport/http.js';
 import { NodeExchange } from '../transport/node-http.js';
 import { acceptWebSocket } from '../transport/web-socket.js';
+import { within } from '../util/awaitable.js';
 import type { App } from './app.js';
-import type { Lifetime } from './lifetime.js';
+import type { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 import { type PublicPages, servePublicPage } from './public-pages.js';
 
@@ -43,7 +43,7 @@ export class HttpHost {
   constructor(
     private readonly app: App,
     private readonly options: ServerOptions,
-    private readonly lifetime: Lifetime,
+    private readonly lifecycle: Lifecycle,
   ) {
     const { auth, healthPath = '/health' } = options;
     const authenticator = auth && new ResourceServer(auth, app.settings.info.name, app.settings.logger);
@@ -56,9 +56,9 @@ export class HttpHost {
       allowedOrigins: options.allowedOrigins,
       settings: app.settings,
       connect: (client, _origin, sessionId) => new McpConnection(app.mcp, client, sessionId),
-      ready: () => this.#isStarted || (lifetime.isClosing ? Promise.reject(shuttingDown()) : this.#start()),
+      ready: () => this.#isStarted || (lifecycle.isClosing ? Promise.reject(shuttingDown()) : this.#start()),
     });
-    lifetime.add(() => this.#close());
+    lifecycle.add(() => this.#close());
   }
 
   handler(request: IncomingMessage, response: ServerResponse): void {
@@ -85,13 +85,13 @@ export class HttpHost {
     listener.on('upgrade', (request, socket, head) => {
       const upgrade = { request, socket, head };
       void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
-        if (this.lifetime.isClosing) throw shuttingDown();
+        if (this.lifecycle.isClosing) throw shuttingDown();
         return acceptWebSocket(upgrade, origin, limits, budget, onLink);
       });
     });
     await once(listener.listen(port, host), 'listening');
     this.#listeners.push(listener);
-    this.lifetime.hearSignals();
+    this.lifecycle.hearSignals();
 
     const bound = listener.address() as AddressInfo;
     if (!this.options.auth && !isLoopback(bound.address))
@@ -106,8 +106,8 @@ export class HttpHost {
   /** A mounted server starts with its first request, which is often a probe. */
   async #health(): Promise<string> {
     try {
-      if (!this.#isStarted && !this.lifetime.isClosing) await this.#start();
-      return this.lifetime.isClosing ? 'draining' : 'ok';
+      if (!this.#isStarted && !this.lifecycle.isClosing) await this.#start();
+      return this.lifecycle.isClosing ? 'draining' : 'ok';
     } catch (err) {
       this.app.settings.logger.error({ err }, `Starting failed: ${messageOf(err)}`);
       return 'failed';
@@ -115,7 +115,7 @@ export class HttpHost {
   }
 
   async #start(): Promise<void> {
-    await this.lifetime.start();
+    await this.lifecycle.start();
     const { replica } = this.app.mcp;
     if (replica && this.options.backend?.isShared) await this.#endpoint.share(replica);
     this.#isStarted = true;

@@ -1,14 +1,16 @@
 import type { Backend } from '../api/backend.js';
-import type { Problems } from '../api/boot-error.js';
-import { valueAt } from '../api/json.js';
-import { DEFAULT_LIMITS, type Limits } from '../api/limits.js';
-import { type Logger, stderrLogger } from '../api/log.js';
-import { checkOptionNames } from '../api/option-names.js';
+import type { Limits } from '../api/limits.js';
+import type { Logger } from '../api/log.js';
 import { type AuthOptions, checkAuthOptions } from '../auth/options.js';
+import { DEFAULT_LIMITS } from '../common/limits.js';
+import { stderrLogger } from '../common/log.js';
+import { checkOptionNames } from '../common/option-names.js';
+import type { Problems } from '../common/problems.js';
 import type { Provider } from '../decorators/module.js';
-import type { RateLimit } from '../mcp/rate-limit.js';
-import type { ToolFilter } from '../mcp/registry.js';
+import type { RateLimit } from '../http/rate-limit.js';
+import type { ToolFilter } from '../mcp/catalog/item-registry.js';
 import type { PeerSettings } from '../rpc/peer.js';
+import { valueAt } from '../util/json.js';
 
 /** The options of everything that holds a connection. */
 export interface ConnectionOptions {

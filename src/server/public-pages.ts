@@ -1,4 +1,4 @@
-import type { JsonObject } from '../api/json.js';
+import type { JsonObject } from '../util/json.js';
 import { METADATA_PATH } from '../auth/resource-server.js';
 import type { HttpExchange, ResponseHeaders } from '../transport/http.js';
 

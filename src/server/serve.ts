@@ -1,5 +1,5 @@
-import { ACP_DIALECT } from '../acp/envelope.js';
-import { within } from '../api/awaitable.js';
+import { ACP_DIALECT } from '../acp/pipeline/envelope.js';
+import { within } from '../util/awaitable.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { PeerSettings } from '../rpc/peer.js';
 import { type Link, peerOn } from '../transport/link.js';

@@ -1,10 +1,17 @@
 import { CLEAN_UPS } from '../acp/messages.js';
-import { unlessAborted } from '../api/awaitable.js';
 import { Session } from '../api/built-ins.js';
 import type { AcpContext, AcpPeer } from '../api/context.js';
-import { createLog } from '../api/log.js';
 import type { SessionUpdate, Side } from '../api/methods.js';
-import { Answerer, type Answers, answerTo, type AskedQuestion, type LogEntry, type SentMessage } from './answers.js';
+import { createLog } from '../common/log.js';
+import {
+  Answerer,
+  type Answers,
+  answerTo,
+  type AskedQuestion,
+  type LogEntry,
+  type SentMessage,
+} from '../server/in-memory/answers.js';
+import { unlessAborted } from '../util/awaitable.js';
 
 /** By method: the result of a request, or a function from its params to the result. */
 export type Replies = Record<string, object | ((params: never) => unknown)>;

@@ -2,9 +2,9 @@ import type { Class } from '../api/schema-source.js';
 import type { Identifier } from '../decorators/module.js';
 import { App } from '../server/app.js';
 import { APP_OPTIONS, type AppOptions } from '../server/options.js';
-import { ANSWERS } from './answers.js';
-import { type ClientOptions, connectInMemory } from './in-memory.js';
-import type { McpCaller } from './mcp-client.js';
+import { ANSWERS } from '../server/in-memory/answers.js';
+import { type ClientOptions, connectInMemory } from '../server/in-memory/connect.js';
+import type { McpCaller } from '../server/in-memory/mcp-client.js';
 import { serviceOf } from './services.js';
 
 /** The app's options, and who the client is and how it answers. */

@@ -1,13 +1,20 @@
-import { Problems } from '../api/boot-error.js';
 import type { Auth } from '../api/built-ins.js';
-import type { Context, HttpHeaders } from '../api/context.js';
-import { viaJson } from '../api/json.js';
-import { DEFAULT_LIMITS } from '../api/limits.js';
-import { createLog } from '../api/log.js';
+import type { Context } from '../api/context.js';
 import type { SchemaSource } from '../api/schema-source.js';
+import { DEFAULT_LIMITS } from '../common/limits.js';
+import { createLog } from '../common/log.js';
+import { Problems } from '../common/problems.js';
 import { MODERN_VERSION } from '../mcp/eras.js';
 import { compileInput } from '../schema/index.js';
-import { Answerer, type Answers, type AskedQuestion, type LogEntry, type SentMessage } from './answers.js';
+import {
+  Answerer,
+  type Answers,
+  type AskedQuestion,
+  type LogEntry,
+  type SentMessage,
+} from '../server/in-memory/answers.js';
+import { testAuth, testHeaders } from '../server/in-memory/connect.js';
+import { viaJson } from '../util/json.js';
 
 type Facts =
   | 'method'
@@ -31,16 +38,6 @@ export interface TestContext extends Context {
   readonly progressReports: { done: number; total?: number; message?: string }[];
   readonly questions: AskedQuestion[];
   readonly sent: SentMessage[];
-}
-
-/** A whole `Auth` from the parts that a test cares about. */
-export function testAuth(auth: Partial<Auth> | undefined): Auth | undefined {
-  return auth && { subject: 'test-user', issuer: 'test', scopes: [], claims: {}, ...auth };
-}
-
-/** Headers by lower-case name, as they come from HTTP. */
-export function testHeaders(headers: HttpHeaders = {}): HttpHeaders {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
 }
 
 /** Checks a form's answer as the router would. With no container, custom validators are built with `new`. */

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { BridgedConnection, type Declared, type Routes } from '../acp/bridged-connection.js';
-import type { Component } from '../acp/component.js';
-import { attempt, type Awaitable } from '../api/awaitable.js';
+import { BridgedConnection, type Declared, type Routes } from '../acp/bridge/bridged-connection.js';
+import type { Component } from '../acp/pipeline/component.js';
 import type { AcpPeer } from '../api/context.js';
-import { messageOf } from '../api/errors.js';
-import { type JsonObject, valueAt } from '../api/json.js';
 import type { Params, SessionUpdate, StopReason } from '../api/methods.js';
+import { messageOf } from '../common/errors.js';
 import { MODERN_VERSION } from '../mcp/eras.js';
 import { deadEnd, type Port, send, through } from '../rpc/port.js';
-import type { Answers } from './answers.js';
-import { type McpCaller, mcpClient } from './mcp-client.js';
+import type { Answers } from '../server/in-memory/answers.js';
+import { type McpCaller, mcpClient } from '../server/in-memory/mcp-client.js';
+import { type Awaitable, recovering } from '../util/awaitable.js';
+import { type JsonObject, valueAt } from '../util/json.js';
 import { scripted } from './scripted-peer.js';
 
 /** The agent in one turn. `callTool` and its kin reach the proxy's MCP server, as a real agent would. */
@@ -133,7 +133,7 @@ class Script {
       update,
     };
     // Throwing is one way to stop when told to.
-    const outcome = await attempt(
+    const outcome = await recovering(
       () => this.script(agent),
       (error) => {
         if (!controller.signal.aborted) throw error;

@@ -1,7 +1,7 @@
-import { andThen, attempt } from '../api/awaitable.js';
-import { type JsonObject, viaJson } from '../api/json.js';
 import type { Port } from '../rpc/port.js';
-import type { SentMessage } from './answers.js';
+import type { SentMessage } from '../server/in-memory/answers.js';
+import { andThen, recovering } from '../util/awaitable.js';
+import { type JsonObject, viaJson } from '../util/json.js';
 
 /** A port that records what it gets, as it would be after the wire, and passes it on. */
 export function recording(seen: SentMessage[], target: Port): Port {
@@ -11,7 +11,7 @@ export function recording(seen: SentMessage[], target: Port): Port {
   };
   return {
     request(method, params, exchange) {
-      void attempt(
+      void recovering(
         () => target.request(method, note(method, params), exchange),
         (error) => exchange.reject(error),
       );
@@ -30,7 +30,7 @@ export function scripted(script: Script, otherwise: Port): Port {
     request(method, params, exchange) {
       const answer = script(method, params as JsonObject);
       if (!answer) return otherwise.request(method, params, exchange);
-      void attempt(
+      void recovering(
         () => andThen(answer(), (result) => exchange.resolve(viaJson(result))),
         (error) => exchange.reject(error),
       );

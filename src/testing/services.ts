@@ -1,4 +1,4 @@
-import { isPending } from '../api/awaitable.js';
+import { isPending } from '../util/awaitable.js';
 import { nameOf } from '../container/typedi.js';
 import type { Identifier } from '../decorators/module.js';
 import type { App } from '../server/app.js';

@@ -1,5 +1,6 @@
-import { type Deferred, deferred } from '../api/awaitable.js';
-import { type Limits, overLimit } from '../api/limits.js';
+import type { Limits } from '../api/limits.js';
+import { overLimit } from '../common/limits.js';
+import { type Deferred, deferred } from '../util/awaitable.js';
 
 /** Past this much unread output, writers are asked to wait. */
 const HIGH_WATER_BYTES = 256 * 1024;

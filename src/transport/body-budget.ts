@@ -1,5 +1,7 @@
-import { ErrorCode, Refusal, type RpcError } from '../api/errors.js';
-import { type Limits, networkMessageBytes, overLimit } from '../api/limits.js';
+import { ErrorCode, type RpcError } from '../api/errors.js';
+import type { Limits } from '../api/limits.js';
+import { Refusal } from '../common/errors.js';
+import { networkMessageBytes, overLimit } from '../common/limits.js';
 
 const NOTHING = new Uint8Array();
 const utf8 = new TextDecoder();

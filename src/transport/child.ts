@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawnSync } from 'node:child_process';
 import spawn from 'cross-spawn';
-import { deferred, within } from '../api/awaitable.js';
+import { deferred, within } from '../util/awaitable.js';
 import type { Limits } from '../api/limits.js';
 import type { CommandSpec } from './command.js';
 import { StreamLink } from './stream-link.js';

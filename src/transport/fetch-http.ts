@@ -1,6 +1,7 @@
-import { deferred } from '../api/awaitable.js';
 import type { HttpHeaders } from '../api/context.js';
-import { ErrorCode, messageOf, Refusal, type RpcError } from '../api/errors.js';
+import { ErrorCode, type RpcError } from '../api/errors.js';
+import { messageOf, Refusal } from '../common/errors.js';
+import { deferred } from '../util/awaitable.js';
 import { Body, type BodyBudget, bodyTaken } from './body-budget.js';
 import type { HttpExchange, ResponseHeaders } from './http.js';
 

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { RpcError } from '../api/errors.js';
-import { type Limits, localMessageBytes, overLimit } from '../api/limits.js';
+import type { Limits } from '../api/limits.js';
+import { localMessageBytes, overLimit } from '../common/limits.js';
 import { Backlog } from './backlog.js';
 import { LineReader } from './lines.js';
 import type { Link, Receiver } from './link.js';

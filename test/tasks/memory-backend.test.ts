@@ -1,4 +1,4 @@
-import { MemoryBackend } from '../../src/mcp/backend/memory-backend.js';
+import { MemoryBackend } from '../../src/backend/memory-backend.js';
 import { backendContract } from './contract/index.js';
 import { openStore } from './contract/store.js';
 

@@ -29,14 +29,14 @@ it.each([
 ])('names the peers that are missing beside %j', (installed, message) => {
   const folder = mkdtempSync(join(tmpdir(), 'ferrule-peers-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const part of ['parts', 'redis'])
+  for (const part of ['parts', 'backend/redis'])
     cpSync(new URL(`../../dist/${part}`, import.meta.url), join(folder, part), { recursive: true });
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   for (const name of installed) {
     mkdirSync(join(folder, 'node_modules', name), { recursive: true });
     writeFileSync(join(folder, 'node_modules', name, 'index.js'), '');
   }
-  const script = "(await import('./redis/index.js')).redisBackend('redis://127.0.0.1')";
+  const script = "(await import('./backend/redis/index.js')).redisBackend('redis://127.0.0.1')";
   const { stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', script], { cwd: folder, env: {} });
   expect(String(stderr)).toContain(`redisBackend needs ${message}`);
 });

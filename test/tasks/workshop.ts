@@ -15,7 +15,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from 'ferrule';
-import { deferred } from '../../src/api/awaitable.js';
+import { deferred } from '../../src/util/awaitable.js';
 
 const SECRET = 'the secret of the committed sample';
 

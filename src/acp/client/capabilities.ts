@@ -1,12 +1,12 @@
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { type JsonObject, valueAt } from '../../api/json.js';
-import type { LayerApp } from '../layer.js';
+import { type JsonObject, valueAt } from '../../util/json.js';
+import type { StartedApp } from '../module/endpoint.js';
 
 const TERMINAL_METHODS = ['create', 'output', 'release', 'wait_for_exit', 'kill'].map((name) => `terminal/${name}`);
 
 /** The params of a client's `initialize`. What it advertises follows from the handlers that its module has. */
 export function initializeParams(
-  { router, settings: { info } }: Pick<LayerApp, 'router' | 'settings'>,
+  { router, settings: { info } }: Pick<StartedApp, 'router' | 'settings'>,
   protocolVersion: number,
   extra: JsonObject = {},
 ): JsonObject {

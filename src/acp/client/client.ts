@@ -1,14 +1,14 @@
 import { resolve as resolvePath } from 'node:path';
 import type { AcpPeer } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, type JsonObject } from '../../api/json.js';
+import { isObject, type JsonObject } from '../../util/json.js';
 import type { Params, Result } from '../../api/methods.js';
 import { Exchange, type Port, send } from '../../rpc/port.js';
 import { sessionIdOf } from '../messages.js';
 import { AgentAbilities } from './capabilities.js';
 import type { Inbox } from './inbox.js';
 import { Leases } from './leases.js';
-import { type ClientSession, SharedSession } from './session.js';
+import { type ClientSession, LeasedSession } from './session.js';
 
 /** The params of `session/new`. `cwd` defaults to this process's, and may be relative to it. */
 export type SessionOptions = Partial<Params<'session/new'>>;
@@ -61,7 +61,7 @@ export function createClient({ agent, inbox, response, ...ending }: Initialized)
     }
   });
 
-  function setUp(action: string, options: SessionOptions & { sessionId?: string }): Promise<SharedSession> {
+  function setUp(action: string, options: SessionOptions & { sessionId?: string }): Promise<LeasedSession> {
     return new Promise((resolve, reject) => {
       const mcpServers = (options.mcpServers ?? []).map((server) => (isV2 ? { type: 'stdio', ...server } : server));
       const params: JsonObject = { ...options, cwd: resolvePath(options.cwd ?? '.'), mcpServers };
@@ -72,7 +72,7 @@ export function createClient({ agent, inbox, response, ...ending }: Initialized)
       // A callback, so that the session is known before the next update is delivered.
       const exchange = new Exchange((error, result) => {
         const id = action === 'new' || action === 'fork' ? sessionIdOf(result) : options.sessionId;
-        const session = error || id === undefined ? undefined : new SharedSession(id, agent, isV2);
+        const session = error || id === undefined ? undefined : new LeasedSession(id, agent, isV2);
         if (session && isObject(result)) session.response = result;
         inbox.endSetUp(session);
         if (session) resolve(session);

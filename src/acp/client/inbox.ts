@@ -1,12 +1,13 @@
-import type { Awaitable } from '../../api/awaitable.js';
-import { InvalidInput, messageOf, methodNotFound, type RpcError } from '../../api/errors.js';
-import { valueAt } from '../../api/json.js';
+import type { RpcError } from '../../api/errors.js';
 import type { Logger } from '../../api/log.js';
 import type { Params, SessionUpdate } from '../../api/methods.js';
 import { Permission } from '../../api/permission.js';
+import { InvalidInput, messageOf, methodNotFound } from '../../common/errors.js';
 import type { Exchange, Port } from '../../rpc/port.js';
+import type { Awaitable } from '../../util/awaitable.js';
+import { valueAt } from '../../util/json.js';
 import { sessionIdOf } from '../messages.js';
-import type { SharedSession } from './session.js';
+import type { LeasedSession } from './session.js';
 
 type PermissionParams = Params<'session/request_permission'>;
 
@@ -15,7 +16,7 @@ export type Permissions = 'reject' | 'allow' | ((request: PermissionParams) => A
 
 /** Where a client's chains end: it hands updates to their sessions, and answers permission requests by rule. */
 export class Inbox implements Port {
-  readonly sessions = new Map<string, SharedSession>();
+  readonly sessions = new Map<string, LeasedSession>();
   /** Updates for sessions that we do not know yet, kept while a set-up is open. */
   readonly #early = new Map<string, SessionUpdate[]>();
   #openSetUps = 0;
@@ -58,7 +59,7 @@ export class Inbox implements Port {
   }
 
   /** Gives a session the updates that came before its reply. A set-up that failed has none. */
-  endSetUp(session: SharedSession | undefined): void {
+  endSetUp(session: LeasedSession | undefined): void {
     if (session) {
       this.sessions.set(session.id, session);
       for (const update of this.#early.get(session.id) ?? []) session.take(update);

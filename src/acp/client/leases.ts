@@ -1,8 +1,8 @@
-import { optional, unlessAborted } from '../../api/awaitable.js';
-import type { ClientSession, SharedSession } from './session.js';
+import { mayGoUnawaited, unlessAborted } from '../../util/awaitable.js';
+import type { ClientSession, LeasedSession } from './session.js';
 
 interface Slot {
-  readonly ready: Promise<SharedSession>;
+  readonly ready: Promise<LeasedSession>;
   /** Whether its log holds the whole conversation. */
   readonly hasHistory: boolean;
   holders: number;
@@ -13,13 +13,13 @@ interface Slot {
 export class Leases {
   readonly #slots = new Map<string, Slot>();
 
-  constructor(private readonly closeSession: (session: SharedSession) => Promise<void>) {}
+  constructor(private readonly closeSession: (session: LeasedSession) => Promise<void>) {}
 
   /** A share of a session. `open` runs only if nobody has one. */
   async acquire(
     id: string,
     wantsHistory: boolean,
-    open: () => Promise<SharedSession>,
+    open: () => Promise<LeasedSession>,
     signal?: AbortSignal,
   ): Promise<ClientSession> {
     // A close that failed keeps rejecting here: what the agent now has of the session is unknown.
@@ -32,8 +32,8 @@ export class Leases {
     slot.holders++;
     const release = () => {
       if (--slot.holders > 0) return Promise.resolve();
-      const close = (session: SharedSession) => this.closeSession(session).then(() => void this.#slots.delete(id));
-      return (slot.closing = optional(slot.ready.then(close, () => undefined)));
+      const close = (session: LeasedSession) => this.closeSession(session).then(() => void this.#slots.delete(id));
+      return (slot.closing = mayGoUnawaited(slot.ready.then(close, () => undefined)));
     };
     try {
       return (await unlessAborted(slot.ready, signal)).handle(release);
@@ -43,7 +43,7 @@ export class Leases {
     }
   }
 
-  #open(id: string, hasHistory: boolean, ready: Promise<SharedSession>): Slot {
+  #open(id: string, hasHistory: boolean, ready: Promise<LeasedSession>): Slot {
     const slot = { ready, hasHistory, holders: 0 };
     this.#slots.set(id, slot);
     // A failed set-up may be tried again.

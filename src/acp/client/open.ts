@@ -1,11 +1,11 @@
-import { deferred } from '../../api/awaitable.js';
+import { deferred } from '../../util/awaitable.js';
 import { BootError } from '../../api/boot-error.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { JsonObject } from '../../api/json.js';
+import type { JsonObject } from '../../util/json.js';
 import { deadEnd, type Port, send } from '../../rpc/port.js';
-import type { Component } from '../component.js';
-import { type ChainSettings, RunningChain } from '../conductor.js';
-import { negotiating } from '../negotiation.js';
+import type { Component } from '../pipeline/component.js';
+import { type ChainSettings, RunningChain } from '../pipeline/conductor.js';
+import { negotiating } from '../pipeline/negotiation.js';
 import { type AcpClient, createClient } from './client.js';
 import { Inbox, type Permissions } from './inbox.js';
 

@@ -1,6 +1,6 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { JsonObject } from '../../api/json.js';
+import type { JsonObject } from '../../util/json.js';
 import type { Result, SessionUpdate } from '../../api/methods.js';
 import type { Port } from '../../rpc/port.js';
 import { isBusyState } from '../messages.js';
@@ -28,7 +28,7 @@ export interface ClientSession {
 }
 
 /** What all holders of a session share. */
-export class SharedSession {
+export class LeasedSession {
   readonly updates: SessionUpdate[] = [];
   readonly projection = new Projection();
   readonly listeners = new Set<(update: SessionUpdate) => void>();

@@ -1,9 +1,9 @@
-import { type Deferred, deferred, optional } from '../../api/awaitable.js';
 import { ErrorCode, type RpcError } from '../../api/errors.js';
-import { type JsonObject, valueAt } from '../../api/json.js';
 import type { Result, SessionUpdate } from '../../api/methods.js';
 import { Exchange, type Port } from '../../rpc/port.js';
 import { readError } from '../../rpc/wire.js';
+import { deferred, type Deferred, mayGoUnawaited } from '../../util/awaitable.js';
+import { type JsonObject, valueAt } from '../../util/json.js';
 import { isBusyState } from '../messages.js';
 import { Projection } from './projection.js';
 
@@ -24,7 +24,7 @@ export interface Turn extends AsyncIterable<SessionUpdate> {
 export class PromptTurn implements Turn {
   readonly #updates: SessionUpdate[] = [];
   readonly #outcome = deferred<TurnResult>();
-  readonly result = optional(this.#outcome.promise);
+  readonly result = mayGoUnawaited(this.#outcome.promise);
   #changed: Deferred<void> | undefined;
   #phase: 'waiting' | 'sent' | 'ended' = 'waiting';
   #isCancelled = false;

@@ -1,10 +1,11 @@
 import { statSync } from 'node:fs';
 import type { Turn } from '../../acp/client/turn.js';
-import { within } from '../../api/awaitable.js';
-import { toJson, valueAt } from '../../api/json.js';
-import { DEFAULT_LIMITS } from '../../api/limits.js';
-import { type Logger, stderrLogger } from '../../api/log.js';
+import type { Logger } from '../../api/log.js';
+import { DEFAULT_LIMITS } from '../../common/limits.js';
+import { stderrLogger } from '../../common/log.js';
 import { connect } from '../../server/connect.js';
+import { within } from '../../util/awaitable.js';
+import { toJson, valueAt } from '../../util/json.js';
 import { Exit, UsageError } from '../failure.js';
 import { findProgram } from '../programs.js';
 import { confirm, interruption, note, oneLine, output, print } from '../terminal.js';

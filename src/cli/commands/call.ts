@@ -1,6 +1,6 @@
 import type { CallToolResult, ContentBlock, Tool } from '@modelcontextprotocol/server';
-import { messageOf } from '../../api/errors.js';
-import { isObject, type JsonObject, toJson } from '../../api/json.js';
+import { messageOf } from '../../common/errors.js';
+import { isObject, type JsonObject, toJson } from '../../util/json.js';
 import { readPairs } from '../arguments.js';
 import { Exit, UsageError } from '../failure.js';
 import { type ClientFlags, withClient } from '../local-client.js';

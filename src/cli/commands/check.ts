@@ -1,5 +1,5 @@
 import { BootError } from '../../api/boot-error.js';
-import { toJson } from '../../api/json.js';
+import { toJson } from '../../util/json.js';
 import { App } from '../../server/app.js';
 import { type Finding, warningsAbout } from '../advice.js';
 import { type ChainReport, reportChains } from '../chain-report.js';

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Logger, stderrLogger } from '../../api/log.js';
+import type { Logger } from '../../api/log.js';
+import { stderrLogger } from '../../common/log.js';
 import { createConductor } from '../../server/create-conductor.js';
 import { UsageError } from '../failure.js';
 import { findProgram } from '../programs.js';

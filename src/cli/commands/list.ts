@@ -1,8 +1,8 @@
 import type { Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/server';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, type JsonObject } from '../../api/json.js';
-import { fieldsOf } from '../../mcp/items.js';
-import type { McpCaller } from '../../testing/mcp-client.js';
+import { isObject, type JsonObject } from '../../util/json.js';
+import { fieldsOf } from '../../mcp/catalog/items.js';
+import type { McpCaller } from '../../server/in-memory/mcp-client.js';
 import { requiredIn, typesOf } from '../arguments.js';
 import { Exit } from '../failure.js';
 import { type ClientFlags, withClient } from '../local-client.js';

@@ -1,7 +1,7 @@
 import { type Options, transformFile } from '@swc/core';
 import { relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf } from '../../api/errors.js';
+import { messageOf } from '../../common/errors.js';
 
 /** Every file runs as an ES module, so those that were written for CommonJS are given its names. */
 const COMMONJS_NAMES = {

@@ -1,4 +1,4 @@
-import { toJson, valueAt } from '../../api/json.js';
+import { toJson, valueAt } from '../../util/json.js';
 import type { TraceEvent } from './events.js';
 
 /** One arrow. */

@@ -1,5 +1,5 @@
-import { TRACE_FORMAT } from '../../acp/trace.js';
-import { isObject } from '../../api/json.js';
+import { TRACE_FORMAT } from '../../acp/pipeline/trace.js';
+import { isObject } from '../../util/json.js';
 import { UsageError } from '../failure.js';
 
 /** One line of a trace. */

@@ -1,16 +1,16 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { watch as watchFolder } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { within } from '../../api/awaitable.js';
-import { DEFAULT_LIMITS } from '../../api/limits.js';
+import { DEFAULT_LIMITS } from '../../common/limits.js';
 import type { Link } from '../../transport/link.js';
 import { StreamLink } from '../../transport/stream-link.js';
+import { within } from '../../util/awaitable.js';
 import { checkRunFlags, type RunFlags } from '../commands/run.js';
 import { Exit } from '../failure.js';
 import { locate } from '../module-file.js';
 import { findProgram } from '../programs.js';
 import { exit, note } from '../terminal.js';
-import { Relay } from './relay.js';
+import { ClientKeeper } from './client-keeper.js';
 
 /** Editors save a file in several steps. */
 const SETTLE_MS = 100;
@@ -21,7 +21,7 @@ const STOP_MS = 2 * DEFAULT_LIMITS.shutdownMs;
 class Supervisor {
   readonly #files = new Set<string>();
   readonly #folders = new Set<string>();
-  readonly #relay: Relay | undefined;
+  readonly #keeper: ClientKeeper | undefined;
   #child: { process: ChildProcess; ended: Promise<unknown> } | undefined;
   /** Stops and starts, one after another. */
   #turn: Promise<unknown> = Promise.resolve();
@@ -32,7 +32,7 @@ class Supervisor {
     private readonly job: string,
     isOnStdio: boolean,
   ) {
-    if (isOnStdio) this.#relay = new Relay(() => void within(STOP_MS, this.#idle()).then(() => this.end()));
+    if (isOnStdio) this.#keeper = new ClientKeeper(() => void within(STOP_MS, this.#idle()).then(() => this.end()));
   }
 
   /** Folders are watched, since many editors replace a file to save it. */
@@ -49,7 +49,7 @@ class Supervisor {
   restart(): void {
     const next = this.#turn.then(() => this.#stop()).then(() => this.#start());
     this.#turn = next;
-    this.#relay?.switchTo(next);
+    this.#keeper?.switchTo(next);
   }
 
   async end(): Promise<never> {
@@ -59,7 +59,7 @@ class Supervisor {
   }
 
   async #idle(): Promise<void> {
-    await this.#relay?.idle();
+    await this.#keeper?.idle();
   }
 
   #changed(file: string): void {
@@ -74,7 +74,7 @@ class Supervisor {
 
   #start(): Link | undefined {
     if (this.#isEnding) return undefined;
-    const pipe = this.#relay ? 'pipe' : 'ignore';
+    const pipe = this.#keeper ? 'pipe' : 'ignore';
     const child = fork(new URL(import.meta.resolve('#watched-child')), [this.job], {
       stdio: [pipe, pipe, 'inherit', 'ipc'],
     });

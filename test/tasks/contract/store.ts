@@ -1,8 +1,8 @@
 import type { Backend, Limits } from 'ferrule';
 import { expect, it, onTestFinished } from 'vitest';
-import { deferred } from '../../../src/api/awaitable.js';
-import { DEFAULT_LIMITS } from '../../../src/api/limits.js';
-import { stderrLogger } from '../../../src/api/log.js';
+import { deferred } from '../../../src/util/awaitable.js';
+import { DEFAULT_LIMITS } from '../../../src/common/limits.js';
+import { stderrLogger } from '../../../src/common/log.js';
 import { until } from '../wire.js';
 
 const HOUR = 3_600_000;

@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import type { Connection } from '../../mcp/connection.js';
+import { legacyProfile, META } from '../../mcp/eras.js';
+import { LegacyFront } from '../../mcp/client/legacy-front.js';
+import { deadEnd, type Exchange, type Port, send, through } from '../../rpc/port.js';
+import { readError } from '../../rpc/wire.js';
+import { tunnel } from '../module/tool-host.js';
+
+/** A `type: "acp"` server that some component before the bridge provides. */
+export interface Declared {
+  readonly name: string;
+  readonly serverId: string;
+}
+
+/** Where the provider's `mcp/message` goes, by the request id or the connection id that it names. */
+export type Routes = Map<string, Port>;
+
+/** A subscription is known by its request's id, and that differs on the two sides of the bridge. */
+function underId(value: unknown, id: unknown): unknown {
+  if (valueAt(value, '_meta', META.subscriptionId) === undefined) return value;
+  const { _meta, ...rest } = value as JsonObject;
+  return { ...rest, _meta: { ...(_meta as JsonObject), [META.subscriptionId]: id } };
+}
+
+/** An agent's MCP connection to the bridge, in either era, carried on to a provider of either shape. */
+export class BridgedConnection implements Connection {
+  version: string | undefined;
+  /** What answers a client that sent `initialize`. */
+  #session: (Port & { close(): void }) | undefined;
+  /** The provider in the current shape. */
+  readonly #provider = through(deadEnd(), {
+    request: (method, params, exchange) => this.#carry(method, params, exchange),
+  });
+
+  constructor(
+    private readonly server: Declared,
+    private readonly upstream: Port,
+    private readonly routes: Routes,
+    private readonly client: Port,
+  ) {}
+
+  request(method: string, params: unknown, exchange: Exchange): void {
+    if (valueAt(params, '_meta', META.version) !== undefined) return this.#carry(method, params, exchange);
+    if (method === 'initialize') return exchange.follow(this.#initialize(isObject(params) ? params : {}));
+    (this.#session ?? new LegacyFront(this.#provider, this.client, legacyProfile({}))).request(
+      method,
+      params,
+      exchange,
+    );
+  }
+
+  notify(method: string, params: unknown): void {
+    if (method !== 'notifications/cancelled') this.#session?.notify(method, params);
+  }
+
+  pressure(): Promise<void> | undefined {
+    return this.client.pressure();
+  }
+
+  close(): Promise<void> {
+    this.#session?.close();
+    this.#session = undefined;
+    return Promise.resolve();
+  }
+
+  #carry(method: string, params: unknown, exchange: Exchange): void {
+    const requestId = randomUUID();
+    const { back = deadEnd(), id } = exchange;
+    this.routes.set(requestId, through(back, { notify: (name, details) => back.notify(name, underId(details, id)) }));
+    const carried = exchange.derive((failure, reply) => {
+      this.routes.delete(requestId);
+      const error = valueAt(reply, 'error');
+      exchange.settle(failure ?? (error == null ? undefined : readError(error)), underId(valueAt(reply, 'result'), id));
+    });
+    tunnel(this.upstream, { serverId: this.server.serverId, requestId }).request(method, params, carried);
+  }
+
+  async #initialize(params: JsonObject): Promise<unknown> {
+    await this.close();
+    const profile = legacyProfile(params);
+    const front = new LegacyFront(this.#provider, this.client, profile);
+    this.version = profile.version;
+    this.#session = front;
+    try {
+      return await front.open(this.server.name);
+    } catch (error) {
+      const connection = await this.#connectTheOldWay().catch(() => Promise.reject(error as Error));
+      this.#session = connection;
+      return send(connection, 'initialize', params);
+    }
+  }
+
+  /** A provider of the older shape holds a connection, and speaks the client's own era over it. */
+  async #connectTheOldWay(): Promise<Port & { close(): void }> {
+    const { upstream, routes, server } = this;
+    const connectionId = valueAt(await send(upstream, 'mcp/connect', { serverId: server.serverId }), 'connectionId');
+    if (typeof connectionId !== 'string')
+      throw new RpcError(ErrorCode.internalError, 'mcp/connect gave no connectionId');
+    routes.set(connectionId, this.client);
+    const close = () => {
+      routes.delete(connectionId);
+      send(upstream, 'mcp/disconnect', { connectionId }).catch(() => undefined);
+    };
+    return { ...tunnel(upstream, { connectionId }), close };
+  }
+}

@@ -1,0 +1,174 @@
+import type { AcpContext, TurnWork } from '../../api/context.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { Side } from '../../api/methods.js';
+import { cancelled, messageOf } from '../../common/errors.js';
+import { disclose } from '../../common/settings.js';
+import { Call, type Step } from '../../router/call.js';
+import { Exchange } from '../../rpc/port.js';
+import type { Span } from '../../rpc/telemetry.js';
+import { andThen, type Awaitable, type Deferred, deferred, recovering } from '../../util/awaitable.js';
+import type { JsonObject } from '../../util/json.js';
+import { acceptPrompt, FLUSH_MS } from '../agent/turn-runner.js';
+import { opposite, sessionIdOf, SET_UPS } from '../messages.js';
+import { AcpHandlerContext, type ContextSource } from './context.js';
+import type { ModuleEndpoint } from './endpoint.js';
+import { acpOperation } from './operation.js';
+import type { AcpSession } from './sessions.js';
+
+/** The error for a session that a module has not seen set up. */
+export const unknownSession = (id: string | undefined): RpcError =>
+  new RpcError(ErrorCode.notFound, `Session not found: ${id ?? ''}`);
+
+/** One ACP request or notification on its way through a module. */
+export class AcpCall extends Call implements ContextSource {
+  readonly sessionId: string | undefined;
+  readonly span: Span | undefined;
+  messageId: string | undefined;
+  isInTurn = false;
+  /** Lets the next message in its queue start. */
+  #place: (() => void) | undefined;
+  #forwarded: Exchange | undefined;
+  #isTurnCancelled = false;
+  #flushing: NodeJS.Timeout | undefined;
+  #replied: Deferred<boolean> | undefined;
+
+  constructor(
+    readonly endpoint: ModuleEndpoint,
+    readonly from: Side,
+    method: string,
+    readonly params: unknown,
+    readonly session: AcpSession | undefined,
+    /** A notification has none. */
+    readonly exchange?: Exchange,
+  ) {
+    super(method, endpoint.app.graph, session?.scope ?? endpoint.app.scope, undefined);
+    // A fork names the session that it copies, not its own.
+    this.sessionId = SET_UPS.get(method)?.namesSession === false ? undefined : sessionIdOf(params);
+    if (!exchange) return;
+    this.span = endpoint.app.telemetry?.begin(acpOperation(this), exchange);
+    if (session && method === 'session/prompt') session.turnSpan = this.span;
+    session?.calls.add(this);
+    exchange.whenCancelled(() => this.#cancel());
+  }
+
+  get isSilenced(): boolean {
+    return (
+      this.abortReason !== undefined &&
+      this.method === 'session/prompt' &&
+      this.exchange?.settled === true &&
+      !this.isInTurn
+    );
+  }
+
+  context(owner: string): AcpContext {
+    return new AcpHandlerContext(this, owner);
+  }
+
+  admitsSessionHandlers(): boolean {
+    // To skip them for a session that we do not know would let a straggler past the module's rules.
+    if (!this.session && this.sessionId !== undefined) throw unknownSession(this.sessionId);
+    return this.session !== undefined;
+  }
+
+  /** Runs its chain, holding `place` in the queue until it is forwarded, answered or dropped. */
+  start(chain: Step, place: () => void): void {
+    const { exchange, endpoint } = this;
+    this.#place = place;
+    if (exchange?.cancelled) this.#cancel();
+    if (exchange?.settled) return this.leaveQueue();
+    const ended = recovering(
+      () => andThen(this.run(chain, this.params), (result) => this.#reply(undefined, result)),
+      (err) => {
+        if (exchange)
+          this.#reply(
+            this.abortReason && !(err instanceof RpcError)
+              ? cancelled()
+              : disclose(err, this.method, endpoint.app.settings),
+          );
+        else endpoint.app.settings.logger.error({ err }, `${this.method} was dropped: ${messageOf(err)}`);
+      },
+    );
+    void andThen(ended, () => this.leaveQueue());
+  }
+
+  finish(params: unknown): Awaitable<unknown> {
+    const { endpoint, method, exchange } = this;
+    const onward = endpoint.neighbours[opposite(this.from)];
+    // Handlers see absent params as an empty object, but they go on as they came.
+    const sent = this.params == null && Object.keys(params ?? {}).length === 0 ? this.params : params;
+    if (!exchange) {
+      onward.notify(method, sent);
+      return this.leaveQueue();
+    }
+    if (exchange.settled) throw cancelled();
+    const place = this.#place;
+    this.#place = undefined;
+    return new Promise((resolve, reject) => {
+      this.#forwarded = new Exchange((error, result) => {
+        const refusal = error ?? endpoint.sawReply(this, result);
+        endpoint.queueReply(this, result, (replyPlace) => {
+          if (exchange.settled) replyPlace();
+          else this.#place = replyPlace;
+          if (refusal) reject(refusal);
+          else resolve(result);
+        });
+      });
+      onward.request(method, endpoint.prepare(this, sent), this.#forwarded);
+      place?.();
+    });
+  }
+
+  leaveQueue(): void {
+    const place = this.#place;
+    this.#place = undefined;
+    place?.();
+  }
+
+  accept(work: TurnWork): { messageId: string } {
+    if (!this.session) throw unknownSession(this.sessionId);
+    this.#replied ??= deferred<boolean>();
+    return { messageId: acceptPrompt(this, this.session, this.params as JsonObject, work, this.#replied.promise) };
+  }
+
+  /** Takes `session/cancel`, which ends a prompt and the permission requests of its turn, and nothing else. */
+  cancelTurn(): void {
+    const { method, endpoint, session } = this;
+    if (method !== 'session/prompt' && method !== 'session/request_permission') return;
+    this.#isTurnCancelled = true;
+    this.abort(cancelled());
+    // Whoever has the request now hears of the cancellation too, and answers it.
+    if (this.#forwarded && !endpoint.endsAt(this.from)) return;
+    if (method !== 'session/prompt' || endpoint.position !== 'agent') return this.#end();
+    if (this.#flushing || this.exchange?.settled) return;
+    this.#flushing = setTimeout(() => this.#end(), FLUSH_MS);
+    const { promise } = (this.#replied ??= deferred<boolean>());
+    if (session) session.turns = Promise.all([session.turns, promise]);
+  }
+
+  #cancel(): void {
+    this.abort(cancelled());
+    if (this.#forwarded) this.#forwarded.cancel();
+    else this.#end();
+  }
+
+  /** Answers a cancelled request without waiting for its handler. */
+  #end(): void {
+    this.#reply(cancelled());
+    this.leaveQueue();
+  }
+
+  #reply(error: RpcError | undefined, result?: unknown): void {
+    const { exchange, method, endpoint, session } = this;
+    if (!exchange || exchange.settled) return;
+    clearTimeout(this.#flushing);
+    // A cancelled turn is an outcome and no error, wherever it ended.
+    const endedHere = this.#isTurnCancelled && (!this.#forwarded || endpoint.endsAt(this.from));
+    if (endedHere && method === 'session/request_permission') exchange.resolve({ outcome: { outcome: 'cancelled' } });
+    else if (endedHere && endpoint.protocol === 'acp')
+      exchange.resolve({ ...(result as object), stopReason: 'cancelled' });
+    else exchange.settle(error, result);
+    this.#replied?.resolve(!error);
+    if (!this.isInTurn) session?.forget(this);
+    endpoint.replied(this, !error);
+  }
+}

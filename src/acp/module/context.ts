@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import type { Session } from '../../api/built-ins.js';
+import type { AcpContext, AcpPeer, TurnWork } from '../../api/context.js';
+import type { Log } from '../../api/log.js';
+import type { AcpProtocol, SessionUpdate, Side } from '../../api/methods.js';
+import { createLog } from '../../common/log.js';
+import { send } from '../../rpc/port.js';
+import { mayGoUnawaited } from '../../util/awaitable.js';
+import { valueAt } from '../../util/json.js';
+import { CLEAN_UPS } from '../messages.js';
+import type { ModuleEndpoint } from './endpoint.js';
+import type { AcpSession } from './sessions.js';
+
+/** What a context speaks for: an ACP message, or an MCP call that an agent made. */
+export interface ContextSource {
+  readonly endpoint: ModuleEndpoint;
+  readonly method: string;
+  readonly signal: AbortSignal;
+  readonly session: AcpSession | undefined;
+  /** The session that its message named, which may be a child of `session`. */
+  readonly sessionId?: string;
+  /** The message that `say` adds to. */
+  messageId?: string;
+  /** Whether its turn was cancelled and has ended, so that an update would land in the next. */
+  readonly isSilenced?: boolean;
+  /** Whether it is running a v2 turn, whose state it must report. */
+  readonly isInTurn?: boolean;
+  /** Gives up its place in the queue, so that the reply that it waits for can arrive. */
+  leaveQueue?(): void;
+  accept?(work: TurnWork): { messageId: string };
+}
+
+const ALLOW = 'allow';
+const OPTIONS = [
+  { optionId: ALLOW, name: 'Allow', kind: 'allow_once' },
+  { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
+];
+const LOGGER_LEVELS = { debug: 'debug', info: 'info', notice: 'info', warning: 'warn', error: 'error' } as const;
+
+/** An ACP message, as one class's method sees it. */
+export class AcpHandlerContext implements AcpContext {
+  readonly #source: ContextSource;
+  readonly #owner: string;
+
+  constructor(source: ContextSource, owner: string) {
+    this.#source = source;
+    this.#owner = owner;
+  }
+
+  get protocol(): AcpProtocol {
+    return this.#source.endpoint.protocol;
+  }
+
+  get method(): string {
+    return this.#source.method;
+  }
+
+  get signal(): AbortSignal {
+    return this.#source.signal;
+  }
+
+  get session(): Session | undefined {
+    return this.#source.session?.scope.session;
+  }
+
+  get log(): Log {
+    const { logger } = this.#source.endpoint.app.settings;
+    return createLog((level, message, data) => {
+      const details = data instanceof Error ? { err: data } : data === undefined ? {} : { data };
+      logger[LOGGER_LEVELS[level]]({ logger: this.#owner, ...details }, message);
+    });
+  }
+
+  get client(): AcpPeer {
+    return this.#peer('client');
+  }
+
+  get agent(): AcpPeer {
+    return this.#peer('agent');
+  }
+
+  say(text: string): Promise<void> {
+    const messageId = this.protocol === 'acp2' ? (this.#source.messageId ??= randomUUID()) : undefined;
+    return this.update({
+      sessionUpdate: 'agent_message_chunk',
+      content: { type: 'text', text },
+      ...(messageId && { messageId }),
+    });
+  }
+
+  async update(update: SessionUpdate): Promise<void> {
+    const { endpoint, session, isSilenced } = this.#source;
+    if (isSilenced) return;
+    if (session?.held) return void session.held.push(update);
+    const { client } = endpoint.neighbours;
+    client.notify('session/update', { sessionId: this.#sessionId(), update });
+    await client.pressure();
+  }
+
+  async confirm(message: string, options: { signal?: AbortSignal } = {}): Promise<boolean> {
+    const { endpoint, session, method, signal: own, isInTurn } = this.#source;
+    const { questionMs } = endpoint.app.settings.limits;
+    const question =
+      this.protocol === 'acp'
+        ? { toolCall: { toolCallId: randomUUID(), title: message, kind: 'other', status: 'pending' } }
+        : { title: message };
+    const params = { sessionId: this.#sessionId(), ...question, options: OPTIONS };
+    // A prompt's own signal follows its turn, and not the cancelled one that may still be ending before it.
+    const turn = session && method !== 'session/prompt' ? AbortSignal.any([own, session.turnSignal]) : own;
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), questionMs).unref();
+    const signal = AbortSignal.any([turn, patience.signal, options.signal ?? turn]);
+    const report = (state: 'requires_action' | 'running') =>
+      isInTurn && !turn.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
+    try {
+      void report('requires_action');
+      const outcome = valueAt(await this.#request('client', 'session/request_permission', params, signal), 'outcome');
+      return valueAt(outcome, 'outcome') === 'selected' && valueAt(outcome, 'optionId') === ALLOW && !signal.aborted;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      const cause = patience.signal.aborted
+        ? `nobody answered: limits.questionMs is ${questionMs}`
+        : 'it was cancelled';
+      this.log.warn(`Denied "${message}", since ${cause}`);
+      return false;
+    } finally {
+      clearTimeout(timer);
+      void report('running');
+    }
+  }
+
+  accept(work: TurnWork): { messageId: string } {
+    const source = this.#source;
+    if (!source.accept || this.protocol !== 'acp2' || this.method !== 'session/prompt') {
+      throw new Error(`ctx.accept answers session/prompt in ACP v2, not ${this.method} in ${this.protocol}`);
+    }
+    return source.accept(work);
+  }
+
+  #sessionId(): string {
+    const { session, sessionId, method } = this.#source;
+    const id = session?.held ? undefined : (sessionId ?? session?.id);
+    if (id !== undefined) return id;
+    throw new Error(
+      session
+        ? 'The client does not know this session until its set-up is answered'
+        : `${method} has no session to speak in`,
+    );
+  }
+
+  #request(to: Side, method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
+    const reply = send(this.#source.endpoint.direct(to), method, params, signal);
+    this.#source.leaveQueue?.();
+    return reply;
+  }
+
+  #peer(to: Side): AcpPeer {
+    return {
+      request: (method, params, options) => {
+        const signal = options?.signal ?? (CLEAN_UPS.has(method) ? undefined : this.signal);
+        return mayGoUnawaited(this.#request(to, method, params, signal) as Promise<never>);
+      },
+      notify: async (method, params) => {
+        const port = this.#source.endpoint.neighbours[to];
+        port.notify(method, params);
+        await port.pressure();
+      },
+    };
+  }
+}

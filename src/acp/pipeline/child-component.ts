@@ -1,0 +1,93 @@
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { Peer, PeerSettings } from '../../rpc/peer.js';
+import { deadEnd, type Port, through } from '../../rpc/port.js';
+import { type Command, commandName, toSpec } from '../../transport/command.js';
+import { peerOn } from '../../transport/link.js';
+import type { Component, Neighbours, Running } from './component.js';
+import { ACP_DIALECT, forwardingFault, type Spelling, unwrapping, wrapping } from './envelope.js';
+
+const NOISE_SHOWN = 200;
+
+function childComponent(
+  command: Command,
+  role: string,
+  settings: PeerSettings,
+  attach: (peer: Peer, neighbours: Neighbours, name: string) => Omit<Running, 'close'>,
+): Component {
+  const spec = toSpec(command);
+  const name = commandName(spec);
+  return {
+    name,
+    async start(neighbours) {
+      const { Child } = await import('../../transport/child.js');
+      const child = new Child(spec, settings.limits);
+      let isClosing = false;
+      const peer = peerOn(child.link, ACP_DIALECT, settings, {
+        // One that closes its stdout and stays alive is of no more use.
+        onEnd: () => void child.close(),
+        onNoise: (text) =>
+          settings.logger.warn({}, `Skipped a line from ${name} that is no message: ${text.slice(0, NOISE_SHOWN)}`),
+      });
+      const ended = child.ended.then((how) => {
+        const error = new RpcError(ErrorCode.internalError, `The ${role} "${name}" ${isClosing ? 'was closed' : how}`, {
+          component: name,
+        });
+        peer.end(error);
+        peer.abandon(error);
+        if (!isClosing) neighbours.fail(error);
+      });
+      return {
+        ...attach(peer, neighbours, name),
+        async close() {
+          isClosing = true;
+          await Promise.all([child.close(), ended]);
+        },
+      };
+    },
+  };
+}
+
+/** An agent that is a child process. */
+export function childAgent(command: Command, settings: PeerSettings): Component {
+  return childComponent(command, 'agent', settings, (peer, { client }) => {
+    peer.handler = client;
+    return { fromClient: peer, fromAgent: deadEnd() };
+  });
+}
+
+/** A proxy that is a child process. Unless `forced` says which spelling it takes, the current one is tried first. */
+export function childProxy(command: Command, settings: PeerSettings, forced?: Spelling): Component {
+  return childComponent(command, 'proxy', settings, (peer, { client, agent }, name) => {
+    let spelling = forced ?? 'proxy';
+    let hasForwarded = false;
+    const onward: Port = through(agent, {
+      request(method, params, exchange) {
+        hasForwarded = true;
+        agent.request(method, params, exchange);
+      },
+    });
+    // Only the client's side may pause this reading. If both could, two proxies might wait for each other.
+    peer.handler = unwrapping(client, onward, () => client.pressure());
+
+    const request: Port['request'] = (method, params, exchange) => {
+      const fault = forwardingFault(method);
+      if (fault) return exchange.reject(fault);
+      if (method !== 'initialize') return peer.request(method, params, exchange);
+      const attempt = exchange.derive((error, result) => {
+        const isUnknown = error?.code === ErrorCode.methodNotFound || error?.code === ErrorCode.invalidRequest;
+        if (!isUnknown || hasForwarded) return exchange.settle(error, result);
+        if (forced ?? spelling === '_proxy') {
+          const message = `"${name}" is no ACP proxy: it answered ${spelling}/initialize with "${error.message}"`;
+          return exchange.reject(new RpcError(ErrorCode.internalError, message, { component: name }));
+        }
+        spelling = '_proxy';
+        request(method, params, exchange);
+      });
+      peer.request(`${spelling}/initialize`, params, attempt);
+    };
+    const notify: Port['notify'] = (method, params) => {
+      if (!forwardingFault(method)) peer.notify(method, params);
+    };
+    return { fromClient: through(peer, { request, notify }), fromAgent: wrapping(peer, () => spelling) };
+  });
+}

@@ -1,0 +1,70 @@
+// A proxy has one connection. On it, plain messages face the client and wrapped ones face the agent.
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import { isObject, valueAt } from '../../util/json.js';
+import { cancelledId, type Dialect } from '../../rpc/dialect.js';
+import type { Port } from '../../rpc/port.js';
+
+/** The proxy methods are spelt `proxy/…` now, and were `_proxy/…` in the Rust SDK before 5.0. */
+export type Spelling = 'proxy' | '_proxy';
+
+const CANCEL = '$/cancel_request';
+
+const isEnvelope = (method: string) => method === 'proxy/successor' || method === '_proxy/successor';
+
+/** The spelling of a request that initializes a proxy, or `undefined` for any other. */
+export function proxyInitializeSpelling(method: string): Spelling | undefined {
+  return method === 'proxy/initialize' ? 'proxy' : method === '_proxy/initialize' ? '_proxy' : undefined;
+}
+
+/** The error for passing on a method that belongs to one hop. The next proxy would take it for its conductor's. */
+export function forwardingFault(method: string): RpcError | undefined {
+  if (!isEnvelope(method) && !proxyInitializeSpelling(method)) return undefined;
+  return new RpcError(ErrorCode.invalidRequest, `${method} goes between a conductor and its proxy, and no further`);
+}
+
+/** ACP's rules for cancellation and batches. Under the old spelling a wrapped request's cancellation is wrapped too. */
+export const ACP_DIALECT: Dialect = {
+  readCancel(method, params) {
+    if (method === CANCEL) return cancelledId(params);
+    return isEnvelope(method) && valueAt(params, 'method') === CANCEL
+      ? cancelledId(valueAt(params, 'params'))
+      : undefined;
+  },
+  writeCancel: (requestId, method) =>
+    method === '_proxy/successor' ? [method, { method: CANCEL, params: { requestId } }] : [CANCEL, { requestId }],
+  answersCancelled: true,
+  allowsBatch: () => false,
+};
+
+/** A port that wraps what it sends. */
+export function wrapping(connection: Port, spelling: () => Spelling): Port {
+  return {
+    request: (method, params, exchange) => connection.request(`${spelling()}/successor`, { method, params }, exchange),
+    notify: (method, params) => connection.notify(`${spelling()}/successor`, { method, params }),
+    pressure: () => connection.pressure(),
+  };
+}
+
+/** A port that sends plain messages one way, and what envelopes hold the other. */
+export function unwrapping(plain: Port, wrapped: Port, pressure: Port['pressure']): Port {
+  const open = (envelope: unknown) =>
+    isObject(envelope) && typeof envelope.method === 'string'
+      ? { method: envelope.method, params: envelope.params ?? undefined }
+      : undefined;
+  return {
+    request(method, params, exchange) {
+      if (!isEnvelope(method)) return plain.request(method, params, exchange);
+      const inner = open(params);
+      if (!inner) return exchange.reject(new RpcError(ErrorCode.invalidParams, `${method} needs a method`));
+      const fault = forwardingFault(inner.method);
+      if (fault) exchange.reject(fault);
+      else wrapped.request(inner.method, inner.params, exchange);
+    },
+    notify(method, params) {
+      if (!isEnvelope(method)) return plain.notify(method, params);
+      const inner = open(params);
+      if (inner && !forwardingFault(inner.method)) wrapped.notify(inner.method, inner.params);
+    },
+    pressure,
+  };
+}

@@ -1,0 +1,140 @@
+import {
+  type Client,
+  type ClientCapabilities,
+  type ProgressNotificationParams,
+  ProtocolError,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { ErrorCode, RpcError, ToolError } from '../../api/errors.js';
+import { callerKey } from '../../auth/caller-key.js';
+import { messageOf } from '../../common/errors.js';
+import type { Settings } from '../../common/settings.js';
+import type { McpCall } from '../../mcp/call.js';
+import { META } from '../../mcp/eras.js';
+import type { Question } from '../../mcp/questions/round.js';
+import { CHANGES } from '../../mcp/subscriptions/notification-bus.js';
+import type { JsonObject } from '../../util/json.js';
+import type { Conversation } from './conversation.js';
+import type { Source } from './source.js';
+import { Upstream, type UpstreamListener } from './upstream.js';
+import { UpstreamSubscriptions } from './upstream-subscriptions.js';
+
+/** A request for a mounted server. A tool's listing says which of its arguments go in headers too. */
+export interface UpstreamRequest {
+  method: 'tools/call' | 'prompts/get' | 'resources/read' | 'completion/complete';
+  params: JsonObject;
+  tool?: Tool;
+}
+
+/** The longest timer. How long a call may take is for its caller to say. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** "URL elicitation required", which only 2025-11-25 has. */
+const URL_REQUIRED = -32042;
+
+/** The capabilities that stand for questions, which are all that a mounted server can use of a caller's. */
+export function askable({ elicitation, sampling, roots }: ClientCapabilities): ClientCapabilities {
+  return { ...(elicitation && { elicitation }), ...(sampling && { sampling }), ...(roots && { roots: {} }) };
+}
+
+const isCallersOwn = ([key]: [string, unknown]) => !key.startsWith('io.modelcontextprotocol/');
+
+/** One running copy of a mounted server: sends it requests, and works out whom its own messages are for. */
+export class ServerInstance implements UpstreamListener {
+  readonly upstream: Upstream;
+  readonly watches: UpstreamSubscriptions;
+  readonly #open = new Map<unknown, Conversation>();
+  #firstCaller: string | undefined;
+  #hasManyCallers = false;
+
+  constructor(
+    source: Source,
+    capabilities: ClientCapabilities,
+    private readonly settings: Settings,
+    private readonly onListChange?: () => void,
+  ) {
+    this.upstream = new Upstream(source, capabilities, this, settings);
+    this.watches = new UpstreamSubscriptions(this.upstream);
+  }
+
+  async send(request: UpstreamRequest, conversation: Conversation): Promise<JsonObject> {
+    const caller = callerKey(conversation.call.auth);
+    this.#hasManyCallers ||= caller !== (this.#firstCaller ??= caller);
+    this.#open.set(conversation.id, conversation);
+    try {
+      return await this.upstream.use((client) => this.#request(client, request, conversation));
+    } catch (error) {
+      throw conversation.signal.aborted ? conversation.signal.reason : this.failure(error, conversation.call);
+    } finally {
+      this.#open.delete(conversation.id);
+    }
+  }
+
+  /** What a caller is told of a request that failed. The server's own errors pass, where the caller's era has them. */
+  failure(error: unknown, { client }: McpCall): Error {
+    const { name, hasStopped } = this.upstream;
+    if (hasStopped) return new ToolError(`The mounted server "${name}" has stopped`);
+    if (!(error instanceof ProtocolError))
+      return new Error(`The mounted server "${name}" failed: ${messageOf(error)}`, { cause: error });
+    const isForeign = error.code === (client.isModern ? URL_REQUIRED : ErrorCode.missingCapability);
+    return isForeign ? new ToolError(error.message) : new RpcError(error.code, error.message, error.data);
+  }
+
+  async ask(question: Question, withdrawn: AbortSignal): Promise<unknown> {
+    if (!/^(elicitation\/create|sampling\/createMessage|roots\/list)$/.test(question.method))
+      throw new RpcError(ErrorCode.methodNotFound, `Method not found: ${question.method}`);
+    const conversation = this.#addressee();
+    if (conversation) return conversation.ask(question, withdrawn);
+    throw new Error('Nobody can be asked: no call is open, or it cannot be told which caller is meant');
+  }
+
+  hear(method: string, params: JsonObject): void {
+    if (method === 'notifications/progress') {
+      const { progressToken, progress, total, message } = params as ProgressNotificationParams;
+      void this.#open.get(progressToken)?.call.progress(progress, total, message);
+    } else if (method === 'notifications/message') {
+      const { level, logger = this.upstream.name, data } = params;
+      const call = this.#addressee()?.call;
+      if (call) call.log(level, logger, data);
+      else this.settings.logger.debug({ level, data }, `The mounted server "${this.upstream.name}" logged`);
+    } else if (method === CHANGES.resource) this.watches.tell(params.uri);
+    else if (method.endsWith('/list_changed')) this.onListChange?.();
+  }
+
+  reconnected(): void {
+    this.onListChange?.();
+    this.watches.renew();
+  }
+
+  /**
+   * Questions and logs do not say which request they belong to. They go to an open one only if every choice reaches
+   * the same client, and if nothing can be left over from another caller's work.
+   */
+  #addressee(): Conversation | undefined {
+    const open = [...this.#open.values()];
+    const clients = new Set(open.map(({ call }) => call.session ?? call.connection));
+    if (clients.size !== 1 || this.#hasManyCallers) return undefined;
+    // One that is held between rounds may never be taken up again.
+    return open.findLast(({ call }) => !call.exchange?.settled) ?? open.at(-1);
+  }
+
+  #request(
+    client: Client,
+    { method, params, tool }: UpstreamRequest,
+    { id, call, signal }: Conversation,
+  ): Promise<JsonObject> {
+    const { capabilities, logLevel } = call.client;
+    const _meta = {
+      ...Object.fromEntries(Object.entries(call.meta).filter(isCallersOwn)),
+      ...(call.meta.progressToken != null && { progressToken: id }),
+      ...(client.getProtocolEra() === 'modern' && {
+        [META.capabilities]: askable(capabilities),
+        ...(logLevel && { [META.logLevel]: logLevel }),
+      }),
+    };
+    const options = { signal, timeout: NO_TIMEOUT_MS, allowInputRequired: true };
+    if (!tool) return client.request({ method, params: { ...params, _meta } }, options);
+    // The output is left for the caller to check.
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema };
+    return client.callTool({ ...params, name: tool.name, _meta }, { ...options, toolDefinition });
+  }
+}

@@ -1,0 +1,46 @@
+import { Token } from 'typedi';
+import { Catalog, Session } from '../../api/built-ins.js';
+import type { Class } from '../../api/schema-source.js';
+import { Module, OnStop, type Provider } from '../../decorators/module.js';
+import type { Mount } from './mount.js';
+import { checkMountOptions, type MountOptions } from './options.js';
+import { McpServer } from '../../mcp/server.js';
+
+/** Tells a mount when a session ends. */
+class MountSession {
+  constructor(
+    private readonly mounted: Mount,
+    private readonly session: Session,
+  ) {}
+
+  @OnStop()
+  stop(): Promise<void> {
+    return this.mounted.endSession(this.session);
+  }
+}
+
+/** A module for `imports`, which adds another MCP server's tools, resources and prompts to the catalog. */
+export function mount(options: MountOptions): Class {
+  checkMountOptions(options);
+  const token = new Token<Mount>('mount');
+  const providers: Provider[] = [
+    {
+      provide: token,
+      // Asking for the catalog tells boot that items will come later.
+      inject: [McpServer, Catalog],
+      useFactory: async (server: McpServer) => new (await import('./mount.js')).Mount(options, server),
+    },
+  ];
+  if (options.server) {
+    providers.push({
+      provide: new Token('mount session'),
+      scope: 'session',
+      inject: [token, Session],
+      useFactory: (mounted: Mount, session: Session) => new MountSession(mounted, session),
+    });
+  }
+
+  @Module({ providers })
+  class MountModule {}
+  return MountModule;
+}

@@ -1,0 +1,137 @@
+// The three ways to reach a mounted server, each as a transport for the official client.
+import {
+  InMemoryTransport,
+  type JSONRPCMessage,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import { within } from '../../util/awaitable.js';
+import { toJson } from '../../util/json.js';
+import type { Settings } from '../../common/settings.js';
+import type { RequestId } from '../../rpc/port.js';
+import { Child } from '../../transport/child.js';
+import { type Command, commandName, toSpec } from '../../transport/command.js';
+import type { MountOptions, ServerFactory } from './options.js';
+
+/** How long an HTTP server gets to hear that its session has ended. */
+const FAREWELL_MS = 1000;
+
+/** An open way to a server. */
+export interface Channel {
+  readonly transport: Transport;
+  /** How the server ended, where it is known to have. */
+  readonly ending?: string;
+  close(): Promise<void>;
+}
+
+/** Where a mounted server is. */
+export interface Source {
+  /** What to call it until it says its name. It holds no secret. */
+  readonly name: string;
+  /** The ways to settle on an era, tried in turn. */
+  readonly negotiations: readonly ('auto' | 'legacy')[];
+  open(): Channel | Promise<Channel>;
+}
+
+/** The official stdio transport would leave a child's own children running, and bound no message. */
+class ChildChannel implements Channel, Transport {
+  readonly transport = this;
+  ending: string | undefined;
+  onclose: Transport['onclose'];
+  onerror: Transport['onerror'];
+  onmessage: Transport['onmessage'];
+  readonly #unanswered = new Set<RequestId>();
+
+  constructor(private readonly child: Child) {}
+
+  start(): Promise<void> {
+    this.child.link.open({
+      text: (text) => {
+        try {
+          this.#receive(JSON.parse(text) as JSONRPCMessage);
+        } catch (error) {
+          this.onerror?.(error as Error);
+        }
+      },
+      tooLong: (error, start) => {
+        this.onerror?.(error);
+        if (start.includes('"method"')) return;
+        // The official servers write a reply's id last, so any open request may be the one that lost its answer.
+        for (const id of this.#unanswered) this.#receive({ jsonrpc: '2.0', id, error: error.toJSON() as never });
+      },
+      pressure: () => undefined,
+      end: () => void this.child.close(),
+    });
+    void this.child.ended.then((how) => {
+      this.ending = how;
+      this.onclose?.();
+    });
+    return Promise.resolve();
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.child.link.send(toJson(message));
+    if ('method' in message) {
+      if (!('id' in message)) this.#unanswered.delete(message.params?.requestId as RequestId);
+      else if (message.method !== 'subscriptions/listen') this.#unanswered.add(message.id);
+    }
+    await this.child.link.pressure();
+  }
+
+  close(): Promise<void> {
+    return this.child.close();
+  }
+
+  #receive(message: JSONRPCMessage): void {
+    if (!('method' in message)) this.#unanswered.delete(message.id as RequestId);
+    this.onmessage?.(message);
+  }
+}
+
+function commandSource(command: Command, { limits }: Settings): Source {
+  const spec = toSpec(command);
+  // As in any MCP host, the server gets none of this process's secrets.
+  const withheld = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
+  const env = { ...withheld, ...getDefaultEnvironment(), ...spec.env };
+  return {
+    name: commandName(spec),
+    // Some servers exit on any request before `initialize`, and must be started again.
+    negotiations: ['auto', 'legacy'],
+    open: () => new ChildChannel(new Child({ ...spec, env }, limits)),
+  };
+}
+
+function urlSource(url: URL, headers: Record<string, string> | undefined): Source {
+  return {
+    name: url.host,
+    negotiations: ['auto'],
+    open() {
+      const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers } });
+      const close = () => within(FAREWELL_MS, transport.terminateSession()).then(() => transport.close());
+      return { transport, close };
+    },
+  };
+}
+
+function factorySource(factory: ServerFactory): Source {
+  return {
+    name: factory.name || 'server',
+    // Every version of the official SDK speaks it.
+    negotiations: ['legacy'],
+    async open() {
+      const server = await factory({ era: 'legacy' });
+      const [transport, serverEnd] = InMemoryTransport.createLinkedPair();
+      await server.connect(serverEnd as never);
+      return { transport, close: () => server.close() };
+    },
+  };
+}
+
+/** The source that a mount's options name. */
+export function sourceOf(options: MountOptions, settings: Settings): Source {
+  if (options.server) return factorySource(options.server);
+  return options.url
+    ? urlSource(new URL(options.url), options.headers)
+    : commandSource(options.command ?? '', settings);
+}

@@ -1,0 +1,68 @@
+import type { Client } from '@modelcontextprotocol/client';
+import type { Upstream } from './upstream.js';
+
+type Unsubscribe = () => Promise<unknown>;
+
+interface Watch {
+  readonly listeners: Set<{ tell: () => void }>;
+  subscribed: Promise<Unsubscribe | undefined>;
+}
+
+const ignore = () => undefined;
+
+async function subscribe(upstream: Upstream, client: Client, uri: string): Promise<Unsubscribe | undefined> {
+  if (!client.getServerCapabilities()?.resources?.subscribe) return undefined;
+  if (client.getProtocolEra() === 'modern') {
+    const subscription = await upstream.listen(client, { resourceSubscriptions: [uri] });
+    return () => subscription.close();
+  }
+  await client.subscribeResource({ uri });
+  return () => client.unsubscribeResource({ uri });
+}
+
+/** The subscriptions at a mounted server: one for each URI, for as long as any of our clients wants it. */
+export class UpstreamSubscriptions {
+  readonly #byUri = new Map<unknown, Watch>();
+
+  constructor(private readonly upstream: Upstream) {}
+
+  /** Calls `tell` for each update, until `ended` aborts. */
+  async add(uri: string, tell: () => void, ended: AbortSignal): Promise<void> {
+    if (ended.aborted) return;
+    const watch = this.#byUri.get(uri) ?? { listeners: new Set(), subscribed: this.#subscribe(uri) };
+    const listener = { tell };
+    this.#byUri.set(uri, watch);
+    watch.listeners.add(listener);
+    ended.addEventListener('abort', () => {
+      watch.listeners.delete(listener);
+      if (watch.listeners.size > 0) return;
+      // Someone may want it again by the time that it is in place.
+      const end = (unsubscribe?: Unsubscribe) => {
+        if (watch.listeners.size > 0 || this.#byUri.get(uri) !== watch) return;
+        this.#byUri.delete(uri);
+        unsubscribe?.().catch(ignore);
+      };
+      watch.subscribed.then(end, () => end());
+    });
+    await watch.subscribed;
+  }
+
+  tell(uri: unknown): void {
+    for (const { tell } of this.#byUri.get(uri)?.listeners ?? []) tell();
+  }
+
+  /** Subscribes again, after the server has lost its subscriptions. */
+  renew(): void {
+    for (const [uri, watch] of this.#byUri) {
+      watch.subscribed = watch.subscribed
+        .then((unsubscribe) => unsubscribe?.())
+        .catch(ignore)
+        .then(() => this.#subscribe(uri as string))
+        .catch(ignore);
+    }
+  }
+
+  #subscribe(uri: string): Promise<Unsubscribe | undefined> {
+    return this.upstream.use((client) => subscribe(this.upstream, client, uri));
+  }
+}

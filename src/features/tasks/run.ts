@@ -1,0 +1,168 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Changes, Fields } from '../../api/backend.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import { isObject, toJson } from '../../util/json.js';
+import { disclose } from '../../common/settings.js';
+import { writeError } from '../../rpc/wire.js';
+import { errorFor } from '../../mcp/eras.js';
+import type { Memory, Round } from '../../mcp/questions/round.js';
+import type { McpServer } from '../../mcp/server.js';
+import { coalesced, type TaskStore } from './task-store.js';
+import { ending, jobOf, memoryOf, stateOf, stepFields, type TaskState, unchanged } from './record.js';
+import { TaskCall, TaskRound } from './task-call.js';
+
+/** A task that ends its process every time must not go on to end them all. */
+const MAX_CRASHES = 5;
+const RETRY_MS = 250;
+/** Progress is stored no more often than this. */
+const PROGRESS_MS = 100;
+
+const stopped = (why: string) => new RpcError(ErrorCode.cancelled, `The task ${why}`);
+
+/** One round of a task, on this replica. */
+export class TaskRun {
+  readonly #name = randomUUID();
+  readonly #id: string;
+  readonly #controller = new AbortController();
+  /** The state that it wrote on taking the task. Every later write depends on that still being there. */
+  #claim: Fields | undefined;
+  #expiry: NodeJS.Timeout | undefined;
+  #message: string | undefined;
+
+  constructor(
+    private readonly job: string,
+    private readonly server: McpServer,
+    private readonly records: TaskStore,
+  ) {
+    this.#id = job.slice(0, job.lastIndexOf('.'));
+  }
+
+  /** Resolves when the round is over or no longer ours. Rejects if it must be run again. */
+  async perform(): Promise<void> {
+    const { records } = this;
+    const fields = await records.read(this.#id);
+    const found = fields && stateOf(fields);
+    if (found?.status !== 'working' || jobOf(this.#id, found) !== this.job || !fields) return;
+    const state = { ...found, run: this.#name, begun: (found.begun ?? 0) + 1 };
+    const claim = { state: toJson(state) };
+    const check = coalesced(() => this.#checkClaim());
+    const unwatch = records.watch(this.#id, (run) => run === this.#name || records.replica.inBackground(check()));
+    try {
+      if (!(await records.write(this.#id, claim, unchanged(fields), this.#name))) throw stopped('changed hands');
+      this.#claim = claim;
+      // A cancellation may have been heard before the write was confirmed.
+      records.replica.inBackground(check());
+      const { taskMs } = this.server.settings.limits;
+      const expire = () => this.#controller.abort(stopped(`has expired: limits.taskMs is ${taskMs}`));
+      this.#expiry = setTimeout(expire, taskMs).unref();
+      this.#controller.signal.throwIfAborted();
+      const aborted = once(this.#controller.signal, 'abort').then(() => undefined);
+      // A method that ignores its signal does not keep its place in the queue.
+      const changes = await Promise.race([aborted, this.#runRound(fields, state)]);
+      this.#message = undefined;
+      if (changes) await this.#write(changes);
+    } finally {
+      unwatch();
+      clearTimeout(this.#expiry);
+      this.#claim = this.#expiry = undefined;
+    }
+  }
+
+  /** Stops the work, and leaves the task for another replica. This does not count as a crash. */
+  async giveUp(): Promise<void> {
+    const claim = this.#claim;
+    this.#controller.abort(stopped('was interrupted: the server is shutting down'));
+    if (!claim) return;
+    const { status, round } = stateOf(claim);
+    await this.records.write(this.#id, { state: toJson({ status, round }) }, claim, this.#name);
+  }
+
+  async #runRound(fields: Fields, state: TaskState): Promise<Changes> {
+    const { signal } = this.#controller;
+    const before = memoryOf(fields);
+    const round = new TaskRound(before, signal);
+    round.onStep = async (step) => {
+      if (!(await this.#write(stepFields([step])))) throw stopped('is no longer running here');
+    };
+    let changes: Changes;
+    try {
+      if ((state.begun ?? 0) > MAX_CRASHES)
+        throw new RpcError(ErrorCode.internalError, `The task was given up: ${MAX_CRASHES} runs of it never ended`);
+      const request = await this.records.unseal(this.#id, fields);
+      signal.throwIfAborted();
+      const call = new TaskCall(this.server, request, round, this.#progress());
+      const abort = () => call.abort(signal.reason as Error);
+      signal.addEventListener('abort', abort);
+      const result = await call.runChain().finally(() => signal.removeEventListener('abort', abort));
+      if (!isObject(result)) throw new Error('The result of tools/call must be an object');
+      const outcome = { result: { resultType: 'complete', ...result } };
+      changes = ending({ ...state, status: 'completed' }, round.memory, outcome);
+    } catch (thrown) {
+      const error = errorFor({ isModern: true }, disclose(thrown, 'A task', this.server.settings));
+      changes = ending({ ...state, status: 'failed' }, round.memory, { error: storable(error) }, error.message);
+    }
+    if (round.open.size === 0) return changes;
+    await round.settle();
+    return asking(round, before, state);
+  }
+
+  /** Stores the latest message, and never makes the method wait. */
+  #progress(): (message: string) => void {
+    const store = coalesced(async () => {
+      if (this.#message !== undefined) await this.#write({ message: this.#message });
+      await sleep(PROGRESS_MS, undefined, { ref: false });
+    });
+    return (message) => {
+      this.#message = message;
+      void store();
+    };
+  }
+
+  /** Waits out an outage, so that finished work is not lost. False if the task is no longer this run's. */
+  async #write(changes: Changes): Promise<boolean> {
+    while (this.#claim && !this.#controller.signal.aborted) {
+      const claim = this.#claim;
+      try {
+        const isWritten = await this.records.write(this.#id, changes, claim, this.#name);
+        if (isWritten) this.#expiry?.refresh();
+        else await this.#checkClaim();
+        return isWritten;
+      } catch {
+        await sleep(RETRY_MS);
+      }
+    }
+    return false;
+  }
+
+  async #checkClaim(): Promise<void> {
+    const claim = this.#claim;
+    if (!claim) return;
+    const fields = await this.records.read(this.#id, ['format', 'state']);
+    if (fields?.state === claim.state || !this.#claim) return;
+    const isCancelled = fields && stateOf(fields).status === 'cancelled';
+    this.#controller.abort(
+      stopped(isCancelled ? 'was cancelled' : fields ? 'has moved to another replica' : 'is gone'),
+    );
+  }
+}
+
+/** The changes that make a task wait for answers. */
+function asking(round: Round, before: Memory, state: TaskState): Changes {
+  const used = new Set(before.questions.map(([key]) => key));
+  // A key on the wire stands for one question in the task's whole life.
+  const open = [...round.open].map(
+    ([key, question]) => [used.has(key) ? `${key}~${state.round}` : key, { key, question }] as const,
+  );
+  return {
+    state: toJson({ status: 'input_required', round: state.round, open: Object.fromEntries(open) }),
+    questions: toJson(round.memory.questions),
+    message: null,
+  };
+}
+
+/** An error as JSON, without its data if that cannot be serialised. */
+function storable(error: RpcError): unknown {
+  return (JSON.parse(writeError(null, error)) as { error: unknown }).error;
+}

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto';
+import type { Fields } from '../../api/backend.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import { callerKey } from '../../auth/caller-key.js';
+import { InsufficientScope } from '../../auth/refusals.js';
+import { FORMAT, isId } from '../../backend/format.js';
+import type { Replica } from '../../backend/replica.js';
+import { InvalidInput } from '../../common/errors.js';
+import type { McpCall } from '../../mcp/call.js';
+import { hasScopes } from '../../mcp/catalog/access.js';
+import type { McpServer } from '../../mcp/server.js';
+import { isObject, type JsonObject, toJson } from '../../util/json.js';
+import {
+  describe,
+  ending,
+  hasEnded,
+  jobOf,
+  memoryOf,
+  stateOf,
+  stepFields,
+  SUMMARY,
+  type TaskState,
+  unchanged,
+} from './record.js';
+import { coalesced, TaskStore } from './task-store.js';
+import { TaskWorker } from './worker.js';
+
+/** A task that no replica has taken by now is queued again: whoever should have queued it may have died first. */
+const UNTAKEN_MS = 5000;
+
+const notFound = () => new RpcError(ErrorCode.invalidParams, 'Task not found: it never existed, or it has expired');
+
+const scopesOf = (fields: Fields) => JSON.parse(fields.scopes ?? '[]') as string[];
+
+/** The `io.modelcontextprotocol/tasks` extension, as callers see it. */
+export class Tasks {
+  readonly worker: TaskWorker;
+  readonly #records: TaskStore;
+  readonly #taskMs: number;
+
+  constructor(
+    server: McpServer,
+    private readonly replica: Replica,
+  ) {
+    this.#records = new TaskStore(replica);
+    this.#taskMs = server.settings.limits.taskMs;
+    this.worker = new TaskWorker(server, this.#records);
+  }
+
+  /** Makes a task of a call that has come as far as its method. `scopes` are those of its tool. */
+  async create(call: McpCall, scopes: readonly string[]): Promise<JsonObject> {
+    const { store } = this.replica;
+    const id = randomUUID();
+    const { requestState: _state, inputResponses: _responses, ...params } = call.params;
+    const { questions, steps } = call.round.memory;
+    const state: TaskState = { status: 'working', round: 1 };
+    const now = String(Date.now());
+    const fields = {
+      format: String(FORMAT),
+      owner: callerKey(call.auth),
+      scopes: toJson(scopes),
+      createdAt: now,
+      updatedAt: now,
+      state: toJson(state),
+      request: await this.#records.seal(id, { params, headers: call.origin?.headers ?? {}, auth: call.auth }),
+      questions: toJson(questions),
+      ...stepFields(steps),
+    };
+    await store.create('tasks', id, fields, this.#taskMs);
+    try {
+      // A caller who has left would never learn the id.
+      if (call.abortReason) throw call.abortReason;
+      await store.enqueue(jobOf(id, state));
+    } catch (error) {
+      this.replica.inBackground(store.delete('tasks', id));
+      throw error;
+    }
+    return { resultType: 'task', ...describe(id, fields, this.#taskMs) };
+  }
+
+  /** `tasks/get`. */
+  async get({ taskId }: JsonObject, call: McpCall): Promise<JsonObject> {
+    const id = taskId as string;
+    const fields = await this.#find(id, call, SUMMARY);
+    const state = stateOf(fields);
+    if (state.status === 'working' && !state.run && Date.now() - Number(fields.updatedAt) > UNTAKEN_MS)
+      this.replica.inBackground(this.replica.store.enqueue(jobOf(id, state)));
+    return describe(id, fields, this.#taskMs);
+  }
+
+  /** `tasks/update`. Answers to anything but an open question are ignored, as the specification asks. */
+  async update(params: JsonObject, call: McpCall): Promise<JsonObject> {
+    const [id, responses] = [params.taskId as string, params.inputResponses as JsonObject];
+    for (;;) {
+      const fields = await this.#find(id, call, [...SUMMARY, 'questions']);
+      const { round, open = {} } = stateOf(fields);
+      const questions = new Map(memoryOf(fields).questions);
+      const left = Object.entries(open).filter(([name, { key }]) => {
+        if (!Object.hasOwn(responses, name)) return true;
+        if (!isObject(responses[name])) throw new InvalidInput(`inputResponses["${name}"] must be an object`);
+        Object.assign(questions.get(key) ?? {}, { answer: responses[name] });
+        return false;
+      });
+      if (left.length === Object.keys(open).length) return {};
+      const state: TaskState =
+        left.length > 0
+          ? { status: 'input_required', round, open: Object.fromEntries(left) }
+          : { status: 'working', round: round + 1 };
+      const changes = { state: toJson(state), questions: toJson([...questions]) };
+      if (!(await this.#records.write(id, changes, unchanged(fields)))) continue;
+      if (left.length === 0) await this.replica.store.enqueue(jobOf(id, state));
+      return {};
+    }
+  }
+
+  /** `tasks/cancel`. A task that has ended stays as it is. */
+  async cancel({ taskId }: JsonObject, call: McpCall): Promise<JsonObject> {
+    for (;;) {
+      const fields = await this.#find(taskId as string, call);
+      const state = stateOf(fields);
+      if (hasEnded(state)) return {};
+      const changes = ending({ ...state, status: 'cancelled' }, memoryOf(fields));
+      if (await this.#records.write(taskId as string, changes, unchanged(fields))) return {};
+    }
+  }
+
+  /** Those of the tasks that the caller may watch. */
+  async visible(ids: readonly string[], call: McpCall): Promise<string[]> {
+    const found = await Promise.all(
+      [...new Set(ids)].map(async (id) => {
+        const fields = await this.#owned(id, call, ['format', 'owner', 'scopes']);
+        return fields && hasScopes(scopesOf(fields), call) ? [id] : [];
+      }),
+    );
+    return found.flat();
+  }
+
+  /** Sends a task as it is now, and again whenever it changes. Gives the function that stops it. */
+  watch(id: string, send: (task: JsonObject) => unknown): () => void {
+    let last: string | undefined;
+    const refresh = coalesced(async () => {
+      const fields = await this.#records.read(id, SUMMARY);
+      if (!fields) return;
+      const task = describe(id, fields, this.#taskMs);
+      const news = toJson([task.status, task.statusMessage, task.inputRequests]);
+      if (news === last) return;
+      last = news;
+      await send(task);
+    });
+    const onChange = () => this.replica.inBackground(refresh());
+    onChange();
+    return this.#records.watch(id, onChange);
+  }
+
+  /** Another caller's task looks like one that does not exist. */
+  async #owned(id: string, call: McpCall, names?: readonly string[]): Promise<Fields | undefined> {
+    const fields = isId(id) ? await this.#records.read(id, names) : undefined;
+    return fields?.owner === callerKey(call.auth) ? fields : undefined;
+  }
+
+  async #find(id: string, call: McpCall, names?: readonly string[]): Promise<Fields> {
+    const fields = await this.#owned(id, call, names);
+    if (!fields) throw notFound();
+    if (!hasScopes(scopesOf(fields), call)) throw new InsufficientScope(scopesOf(fields));
+    return fields;
+  }
+}

@@ -1,0 +1,44 @@
+import { within } from '../../util/awaitable.js';
+import type { McpServer } from '../../mcp/server.js';
+import type { TaskStore } from './task-store.js';
+import { TaskRun } from './run.js';
+
+/** Runs the tasks that the backend's queue hands to this replica. */
+export class TaskWorker {
+  readonly #running = new Map<string, { run: TaskRun; done: Promise<void> }>();
+  #stopTaking: (() => void) | undefined;
+  #isStopping = false;
+  #hasGivenUp = false;
+
+  constructor(
+    private readonly server: McpServer,
+    private readonly records: TaskStore,
+  ) {}
+
+  async start(): Promise<void> {
+    this.#stopTaking = await this.records.replica.store.work((job) => this.#take(job));
+  }
+
+  /** Takes no more, gives those that are running until the deadline, and hands the rest back. */
+  async drain(): Promise<void> {
+    this.#isStopping = true;
+    this.#stopTaking?.();
+    const running = () => [...this.#running.values()];
+    await within(this.server.settings.limits.shutdownMs, Promise.allSettled(running().map(({ done }) => done)));
+    this.#hasGivenUp = true;
+    await Promise.allSettled(running().map(({ run }) => run.giveUp()));
+  }
+
+  async #take(job: string): Promise<void> {
+    if (this.#isStopping) throw new Error('The replica is shutting down');
+    // After an outage the queue may offer a job again that never stopped here.
+    let running = this.#running.get(job);
+    if (!running) {
+      const run = new TaskRun(job, this.server, this.records);
+      running = { run, done: run.perform().finally(() => this.#running.delete(job)) };
+      this.#running.set(job, running);
+    }
+    await running.done;
+    if (this.#hasGivenUp) throw new Error('The replica shut down before the task ended');
+  }
+}

@@ -1,0 +1,283 @@
+import { STATUS_CODES } from 'node:http';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { Replica } from '../../backend/replica.js';
+import { Refusal, toRpcError } from '../../common/errors.js';
+import { overLimit } from '../../common/limits.js';
+import { EndpointAdmission, SessionlessAdmission } from '../../http/admission.js';
+import { type GateOptions, HttpGate } from '../../http/gate.js';
+import type { RateLimit } from '../../http/rate-limit.js';
+import { isRequestId } from '../../rpc/dialect.js';
+import { Peer, type PeerSettings } from '../../rpc/peer.js';
+import { deadEnd, type Origin, type RequestId } from '../../rpc/port.js';
+import { parseError, writeError } from '../../rpc/wire.js';
+import { BodyBudget } from '../../transport/body-budget.js';
+import { header, type HttpExchange, type HttpHead, type ResponseHeaders } from '../../transport/http.js';
+import { HttpOutlet, type ReplyRules } from '../../transport/http-outlet.js';
+import type { Link } from '../../transport/link.js';
+import { NodeHead } from '../../transport/node-http.js';
+import type { Upgrade } from '../../transport/web-socket.js';
+import { andThen, type Awaitable, recovering } from '../../util/awaitable.js';
+import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import { mcpDialect } from '../connection.js';
+import { badEnvelope, BATCH_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from '../eras.js';
+import { serveLink } from '../link.js';
+import { checkStandardHeaders, headerMismatch } from './mirrored-headers.js';
+import { type Connect, HttpSessions } from './sessions.js';
+
+const METHODS = 'GET, POST, DELETE, OPTIONS';
+const NOBODY = deadEnd();
+const SINGLE = mcpDialect(() => undefined);
+const BATCHING = mcpDialect(() => BATCH_VERSION);
+
+function statusOf(error: RpcError): number {
+  if (error instanceof Refusal) return error.status;
+  return error.code === ErrorCode.parseError || error.code === ErrorCode.invalidRequest ? 400 : 200;
+}
+
+const MODERN_STATUS = new Map<number, number>([
+  [ErrorCode.methodNotFound, 404],
+  [ErrorCode.headerMismatch, 400],
+  [ErrorCode.missingCapability, 400],
+  [ErrorCode.unsupportedVersion, 400],
+]);
+
+const IN_SESSION: ReplyRules = { statusOf, leavingCancels: false };
+const ALONE: ReplyRules = { statusOf, leavingCancels: true };
+const MODERN: ReplyRules = {
+  statusOf: (error) => MODERN_STATUS.get(error.code) ?? statusOf(error),
+  leavingCancels: true,
+};
+
+const refusal = (status: number, message: string) => new Refusal(status, ErrorCode.invalidRequest, message);
+
+/** Some clients send the header empty until they have an id. */
+function sessionIdOf({ headers }: HttpHead): string | undefined {
+  const id = header(headers, 'mcp-session-id');
+  return id === '' ? undefined : id;
+}
+
+/** What stands behind an endpoint. */
+export interface EndpointOptions extends GateOptions {
+  connect: Connect;
+  settings: PeerSettings;
+  rateLimit?: RateLimit;
+  /** Resolves when the app has started. */
+  ready?: () => Awaitable<unknown>;
+}
+
+/** MCP's Streamable HTTP transport in both eras, and the upgrades that share its port. */
+export class HttpEndpoint {
+  sessions: HttpSessions;
+  readonly #gate: HttpGate;
+  readonly #budget: BodyBudget;
+  readonly #connected: PeerSettings;
+  readonly #sessionless: PeerSettings;
+  readonly #links = new Set<() => Promise<void>>();
+
+  constructor(private readonly options: EndpointOptions) {
+    const { settings } = options;
+    const admission = new EndpointAdmission(settings, options.rateLimit);
+    this.#connected = { ...settings, admission };
+    this.#sessionless = { ...settings, admission: new SessionlessAdmission(settings, admission) };
+    this.sessions = new HttpSessions(options.connect, this.#connected);
+    this.#gate = new HttpGate(options);
+    this.#budget = new BodyBudget(settings.limits);
+  }
+
+  /** Keeps sessions where other replicas find them. It comes before the first request. */
+  async share(replica: Replica): Promise<void> {
+    const { ReplicatedSessions } = await import('./replicated-sessions.js');
+    if (!(this.sessions instanceof ReplicatedSessions))
+      this.sessions = new ReplicatedSessions(this.options.connect, replica, this.#connected);
+  }
+
+  /** Answers one request. With a `path`, any other is not found. */
+  handle(http: HttpExchange, path?: string): void {
+    const headers: ResponseHeaders = {};
+    void recovering(
+      () => {
+        this.#check(http, headers, path);
+        if (http.method === 'OPTIONS') return preflight(http, headers);
+        return andThen(this.#admit(http, 'http'), (origin) => this.#route(http, origin, headers));
+      },
+      (thrown) => this.#refuse(http, headers, thrown),
+    );
+  }
+
+  /** Serves a connection that changes protocol, under the same checks. `accept` completes its handshake. */
+  async upgrade(
+    upgrade: Upgrade,
+    path: string | undefined,
+    accept: (origin: Origin, onLink: (link: Link) => void, budget: BodyBudget) => Awaitable<void>,
+  ): Promise<void> {
+    const { connect } = this.options;
+    const settings = this.#connected;
+    const head = new NodeHead(upgrade.request);
+    upgrade.socket.on('error', () => upgrade.socket.destroy());
+    try {
+      this.#check(head, {}, path);
+      const origin = await this.#admit(head, 'websocket');
+      const { sessions } = settings.limits;
+      if (this.#links.size >= sessions) throw overLimit('sessions', sessions, 'Too many connections');
+      await accept(
+        origin,
+        (link) => {
+          const close = serveLink(
+            link,
+            (client) => connect(client, origin),
+            settings,
+            () => this.#links.delete(close),
+          );
+          this.#links.add(close);
+        },
+        this.#budget,
+      );
+    } catch (thrown) {
+      const headers: ResponseHeaders = { connection: 'close' };
+      const { status, body } = this.#refusal(headers, thrown, null);
+      const lines = Object.entries({ ...headers, 'content-length': Buffer.byteLength(body) }).map(
+        ([name, value]) => `${name}: ${value}\r\n`,
+      );
+      upgrade.socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}\r\n${lines.join('')}\r\n${body}`);
+    }
+  }
+
+  /** Ends every session and upgraded connection. */
+  async close(): Promise<void> {
+    await Promise.all([this.sessions.closeWhere(() => true), ...[...this.#links].map((close) => close())]);
+  }
+
+  #check(head: HttpHead, headers: ResponseHeaders, path: string | undefined): void {
+    this.#gate.check(head, headers);
+    if (path !== undefined && head.path !== path && head.path !== `${path}/`)
+      throw refusal(404, `Not found: MCP is served at ${path}`);
+  }
+
+  #admit(head: HttpHead, network: Origin['network']): Awaitable<Origin> {
+    return andThen(this.options.ready?.(), () => this.#gate.identify(head, network));
+  }
+
+  #route(http: HttpExchange, origin: Origin, headers: ResponseHeaders): Awaitable<void> {
+    if (http.method === 'POST') {
+      const type = header(http.headers, 'content-type');
+      const isJson = type === 'application/json' || type === undefined || /^\s*application\/json\s*(;|$)/i.test(type);
+      if (!isJson) throw refusal(415, 'The Content-Type must be application/json');
+      return http.read(this.#budget, (error, body) =>
+        error ? this.#refuse(http, headers, error) : this.#post(http, origin, headers, body),
+      );
+    }
+    const id = sessionIdOf(http);
+    if (id === undefined || (http.method !== 'GET' && http.method !== 'DELETE')) {
+      headers.allow = id === undefined ? 'POST' : METHODS;
+      throw refusal(405, 'Method not allowed: send MCP messages by POST');
+    }
+    return andThen(this.sessions.find(id, origin), (session) => {
+      if (http.method === 'DELETE') return this.sessions.end(session).then(() => http.respond(200, headers));
+      const outlet = this.#outlet(http, origin, headers, IN_SESSION);
+      outlet.endWithAuth();
+      return session.stream(outlet);
+    });
+  }
+
+  #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
+    const noRoom = typeof body === 'string' && this.#connected.admission?.screen?.(body);
+    if (noRoom) return this.#refuse(http, headers, noRoom);
+    let message = body;
+    try {
+      if (typeof body === 'string') message = JSON.parse(body);
+    } catch (cause) {
+      return this.#refuse(http, headers, parseError(cause));
+    }
+    const fields = isObject(message) ? message : {};
+    void recovering(
+      () => this.#deliver(http, origin, headers, message, fields),
+      (thrown) => this.#refuse(http, headers, thrown, isRequestId(fields.id) ? fields.id : null),
+    );
+  }
+
+  #deliver(
+    http: HttpExchange,
+    origin: Origin,
+    headers: ResponseHeaders,
+    message: unknown,
+    fields: JsonObject,
+  ): Awaitable<void> {
+    const { id, method, params } = fields;
+    const version = header(http.headers, 'mcp-protocol-version');
+    const sessionId = sessionIdOf(http);
+    const claimed = valueAt(params, '_meta', META.version);
+    const claimsModern =
+      claimed !== undefined && !(sessionId !== undefined && LEGACY_VERSIONS.includes(claimed as string));
+    const opensSession = method === 'initialize' && id !== undefined && !claimsModern;
+
+    if (opensSession) {
+      const session = this.sessions.open(origin);
+      const outlet = this.#outlet(http, origin, headers, IN_SESSION);
+      outlet.beforeHead((error) => {
+        if (!error) return void (headers['mcp-session-id'] = session.id);
+        this.#gate.explain(error, headers);
+        void this.sessions.close(session);
+      });
+      return session.receive(message, outlet);
+    }
+    if (claimsModern || version === MODERN_VERSION) {
+      if (id !== undefined && typeof method === 'string') {
+        if (typeof claimed !== 'string') throw badEnvelope(META.version, 'a string');
+        if (version !== claimed)
+          throw headerMismatch(`the mcp-protocol-version header ${version ? 'differs from the body' : 'is missing'}`);
+        if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
+        checkStandardHeaders(http.headers, method, params);
+      }
+      const outlet = this.#outlet(http, origin, headers, MODERN);
+      if (method === 'subscriptions/listen') outlet.endWithAuth();
+      return this.#serveAlone(message, outlet);
+    }
+    if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
+    if (Array.isArray(message) && message.some((item) => valueAt(item, 'method') === 'initialize'))
+      throw refusal(400, 'Invalid request: initialize must not be part of a batch');
+    // The revision that has batches is the one that is assumed where the header is missing.
+    const dialect = (version ?? BATCH_VERSION) === BATCH_VERSION ? BATCHING : SINGLE;
+    if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE), dialect);
+    return andThen(this.sessions.find(sessionId, origin), (session) =>
+      session.receive(message, this.#outlet(http, origin, headers, IN_SESSION)),
+    );
+  }
+
+  /** A request outside any session is a connection of its own, so ids of different callers never meet. */
+  #serveAlone(message: unknown, outlet: HttpOutlet, dialect = SINGLE): void {
+    const peer = new Peer(outlet, dialect, this.#sessionless);
+    peer.handler = this.options.connect(NOBODY, outlet.origin);
+    peer.receive(message);
+  }
+
+  #outlet(http: HttpExchange, origin: Origin, headers: ResponseHeaders, rules: ReplyRules): HttpOutlet {
+    const outlet = new HttpOutlet(http, origin, headers, rules, this.options.settings.limits);
+    outlet.beforeHead((error) => error && this.#gate.explain(error, headers));
+    return outlet;
+  }
+
+  #refuse(http: HttpExchange, headers: ResponseHeaders, thrown: unknown, id: RequestId | null = null): void {
+    const { status, body } = this.#refusal(headers, thrown, id);
+    http.respond(status, headers, body);
+  }
+
+  #refusal(headers: ResponseHeaders, thrown: unknown, id: RequestId | null) {
+    const isMeant = thrown instanceof RpcError;
+    if (!isMeant)
+      this.options.settings.logger.error({ err: thrown }, `A request failed: ${toRpcError(thrown).message}`);
+    const error = isMeant ? thrown : new Refusal(500, ErrorCode.internalError, 'Internal error');
+    this.#gate.explain(error, headers);
+    headers['content-type'] = 'application/json';
+    return { status: Math.max(statusOf(error), 400), body: writeError(id, error) };
+  }
+}
+
+function preflight(http: HttpExchange, headers: ResponseHeaders): void {
+  if ('access-control-allow-origin' in headers) {
+    headers['access-control-allow-methods'] = METHODS;
+    // Tools choose the names of their own Mcp-Param headers, so no fixed list would do.
+    headers['access-control-allow-headers'] = header(http.headers, 'access-control-request-headers') ?? '';
+    headers['access-control-max-age'] = 600;
+  }
+  http.respond(204, { ...headers, allow: METHODS });
+}

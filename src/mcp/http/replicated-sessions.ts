@@ -1,0 +1,99 @@
+import type { Fields } from '../../api/backend.js';
+import { callerKey } from '../../auth/caller-key.js';
+import { checkFormat, isId } from '../../backend/format.js';
+import type { Replica } from '../../backend/replica.js';
+import type { PeerSettings } from '../../rpc/peer.js';
+import type { Origin } from '../../rpc/port.js';
+import type { Awaitable } from '../../util/awaitable.js';
+import { ReplicatedSession } from './replicated-session.js';
+import { type Connect, type HttpSession, HttpSessions, sessionNotFound } from './sessions.js';
+
+/** The sessions of all replicas. The backend holds them, and each replica keeps copies of those that it has served. */
+export class ReplicatedSessions extends HttpSessions {
+  declare protected readonly byId: Map<string, ReplicatedSession>;
+  /** The reads that are under way. One is stale if its session changed meanwhile. */
+  readonly #reads = new Set<{ id: string; isStale: boolean }>();
+
+  constructor(
+    connect: Connect,
+    private readonly replica: Replica,
+    settings: PeerSettings,
+  ) {
+    super(connect, settings);
+    replica.on('session-changed', ({ id, changes }) => this.#changed(id)?.apply(changes));
+    replica.on('session-ended', ({ id }) => this.#drop(this.#changed(id)));
+    replica.on('session-stream', ({ id }) => this.byId.get(id)?.endStream());
+    replica.on('session-send', ({ id, json }) => {
+      const session = this.byId.get(id);
+      if (session?.hasStream) session.send(json);
+    });
+    replica.on('session-strays', ({ id, messages }) => {
+      for (const message of messages) this.byId.get(id)?.peer.takeStray(message);
+    });
+    replica.on('reconnect', () => replica.inBackground(this.#catchUp()));
+  }
+
+  override open(origin: Origin): HttpSession {
+    return this.add(() => new ReplicatedSession(this.connect, origin, this.settings, this.replica));
+  }
+
+  override find(id: string, origin: Origin): Awaitable<HttpSession> {
+    return this.byId.has(id) || !isId(id) ? super.find(id, origin) : this.#restore(id, origin);
+  }
+
+  override async end(session: HttpSession): Promise<void> {
+    await this.replica.store.delete('sessions', session.id);
+    await Promise.all([this.close(session), this.replica.send('session-ended', { id: session.id })]);
+  }
+
+  /** Dropping an idle copy leaves the session to the replicas that use it. Its record expires when none does. */
+  protected override sweep(): void {
+    super.sweep();
+    for (const session of this.byId.values()) {
+      if (!session.isStored || !(session.isUsed || session.idleMs === 0)) continue;
+      session.isUsed = false;
+      this.replica.inBackground(session.renew().then((exists) => exists || this.#drop(session)));
+    }
+  }
+
+  async #restore(id: string, origin: Origin): Promise<HttpSession> {
+    const session = await this.#read(id, (fields) => {
+      if (this.byId.has(id) || fields?.owner !== callerKey(origin.auth)) return this.byId.get(id);
+      const copy = this.add(() => new ReplicatedSession(this.connect, origin, this.settings, this.replica, id));
+      copy.restore(fields);
+      return copy;
+    });
+    if (!session) throw sessionNotFound();
+    return super.find(id, origin);
+  }
+
+  /** Sessions may have changed or ended unheard, and a backend that keeps nothing on disk has lost them all. */
+  async #catchUp(): Promise<void> {
+    const stored = [...this.byId.values()].filter(({ isStored }) => isStored);
+    for (const session of stored)
+      await this.#read(session.id, (fields) => (fields ? session.restore(fields) : this.#drop(session)));
+  }
+
+  /** Hands `use` a record that no message has overtaken. */
+  async #read<T>(id: string, use: (fields: Fields | undefined) => T): Promise<T> {
+    const read = { id, isStale: false as boolean };
+    this.#reads.add(read);
+    try {
+      const fields = await this.replica.store.read('sessions', id);
+      if (fields) checkFormat(fields);
+      if (!read.isStale) return use(fields);
+    } finally {
+      this.#reads.delete(read);
+    }
+    return this.#read(id, use);
+  }
+
+  #changed(id: string): ReplicatedSession | undefined {
+    for (const read of this.#reads) read.isStale ||= read.id === id;
+    return this.byId.get(id);
+  }
+
+  #drop(session: HttpSession | undefined): void {
+    if (session) void this.close(session);
+  }
+}

@@ -1,0 +1,83 @@
+import { andThen, type Awaitable } from '../../util/awaitable.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
+import { type JsonObject, viaJson } from '../../util/json.js';
+import type { ResourcePage } from '../../decorators/items.js';
+import { hasScopes, maySee, visible } from '../catalog/access.js';
+import type { McpCall } from '../call.js';
+import type { Item } from '../catalog/items.js';
+
+/** Where a list goes on: at an offset among the fixed items, or in a template's own list at its own cursor. */
+type Position = number | [template: string, cursor: string];
+
+const writeCursor = (position: Position) => Buffer.from(JSON.stringify(position)).toString('base64url');
+const badCursor = () => new RpcError(ErrorCode.invalidParams, 'Invalid cursor: list again without one');
+
+function readCursor(cursor: unknown): Position {
+  if (cursor == null || cursor === '') return 0;
+  let position: unknown;
+  try {
+    position = JSON.parse(Buffer.from(cursor as string, 'base64url').toString());
+  } catch {
+    throw badCursor();
+  }
+  const isOffset = Number.isSafeInteger(position) && (position as number) >= 0;
+  const isInner =
+    Array.isArray(position) && position.length === 2 && position.every((part) => typeof part === 'string');
+  if (!isOffset && !isInner) throw badCursor();
+  return position as Position;
+}
+
+/** One page of the items that the caller may see, under `field`. */
+export function listItems(
+  field: string,
+  items: readonly Item[],
+  { cursor }: JsonObject,
+  call: McpCall,
+): Awaitable<JsonObject> {
+  const start = readCursor(cursor);
+  if (typeof start !== 'number') throw badCursor();
+  call.isSameForAll = start === 0;
+  return andThen(visible(items, call), (shown) => {
+    const end = start + call.server.settings.limits.pageSize;
+    // A copy, since handlers may edit what they get.
+    const page = viaJson(shown.slice(start, end).map(({ listing }) => listing));
+    return { [field]: page, ...(end < shown.length && { nextCursor: writeCursor(end) }) };
+  });
+}
+
+/** `resources/list`: the fixed resources, and then what each template's `@ListResources` method gives. */
+export async function listResources(params: JsonObject, call: McpCall): Promise<JsonObject> {
+  const all = call.server.registry.list('resource');
+  const position = readCursor(params.cursor);
+  let listable = all.filter(({ lister }) => lister);
+  let resources: unknown[] = [];
+  let cursor: string | undefined;
+
+  if (typeof position === 'number') {
+    const fixed = await listItems(
+      'resources',
+      all.filter(({ template }) => !template),
+      params,
+      call,
+    );
+    if (fixed.nextCursor || listable.length === 0) return fixed;
+    resources = fixed.resources as unknown[];
+  } else {
+    const at = listable.findIndex(({ key }) => key === position[0]);
+    if (at < 0) throw badCursor();
+    [listable, cursor] = [listable.slice(at), position[1]];
+  }
+
+  call.isSameForAll = false;
+  for (const item of listable) {
+    const { lister, target, mimeType, key } = item;
+    if (lister && hasScopes(item.scopes, call) && (await maySee(target, call)) && (await maySee(lister, call))) {
+      const page = (await lister.invoke({ cursor }, call)) as Partial<ResourcePage> | undefined;
+      if (!Array.isArray(page?.resources)) throw new Error(`${lister.where} must return { resources, nextCursor? }`);
+      resources = resources.concat(page.resources.map((resource) => ({ mimeType, ...resource })));
+      if (page.nextCursor) return { resources, nextCursor: writeCursor([key, page.nextCursor]) };
+    }
+    cursor = undefined;
+  }
+  return { resources };
+}

@@ -1,0 +1,132 @@
+// Each question: what it needs of the client, how it goes on the wire, and what its answer means.
+import type { ClientCapabilities, CreateMessageRequestParams, Root } from '@modelcontextprotocol/server';
+import { randomUUID } from 'node:crypto';
+import type { Elicited } from '../../api/context.js';
+import { ErrorCode, RpcError, ToolError } from '../../api/errors.js';
+import type { JsonSchema, SchemaSource } from '../../api/schema-source.js';
+import { methodNotFound, Refusal } from '../../common/errors.js';
+import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import type { McpCall } from '../call.js';
+import { fieldsOf } from '../catalog/items.js';
+import type { Question } from './round.js';
+
+type Action = Elicited<unknown>['action'];
+
+const ACTIONS: readonly unknown[] = ['accept', 'decline', 'cancel'];
+const FORM_FORMATS: readonly unknown[] = ['email', 'uri', 'date', 'date-time'];
+
+const badAnswer = (method: string, cause: string) =>
+  new RpcError(ErrorCode.invalidParams, `Invalid answer to ${method}: ${cause}`);
+
+function need(call: McpCall, has: unknown, requiredCapabilities: ClientCapabilities, what: string): void {
+  if (has) return;
+  const message = `This needs a client that supports ${what}, and this one did not declare it`;
+  // The older revisions have no code for it, so there it reaches the model as the tool's failure.
+  throw call.client.isModern
+    ? new Refusal(400, ErrorCode.missingCapability, message, { requiredCapabilities })
+    : new ToolError(message);
+}
+
+/** Throws unless the client declared what a question needs. */
+export function checkAskable(call: McpCall, { method, params = {} }: Question): void {
+  const { elicitation: forms, sampling, roots: hasRoots } = call.client.capabilities;
+  if (method === 'roots/list') need(call, hasRoots, { roots: {} }, 'roots');
+  else if (method === 'sampling/createMessage') {
+    need(call, sampling, { sampling: {} }, 'sampling');
+    if (params.tools ?? params.toolChoice)
+      need(call, sampling?.tools, { sampling: { tools: {} } }, 'sampling with tools');
+  } else if (method !== 'elicitation/create') throw methodNotFound(method);
+  else if (params.mode === 'url') need(call, forms?.url, { elicitation: { url: {} } }, 'URL elicitation');
+  // An empty capability means forms, which came first.
+  else need(call, forms && (forms.form ?? !forms.url), { elicitation: { form: {} } }, 'elicitation');
+}
+
+function ask(call: McpCall, question: Question, key: string | undefined, trustsUnsolicited = true): Promise<unknown> {
+  checkAskable(call, question);
+  return call.ask(question, key, trustsUnsolicited);
+}
+
+async function elicitation(call: McpCall, params: JsonObject, key: string | undefined, trustsUnsolicited: boolean) {
+  const answer = await ask(call, { method: 'elicitation/create', params }, key, trustsUnsolicited);
+  if (!ACTIONS.includes(valueAt(answer, 'action')))
+    throw badAnswer('elicitation/create', 'action must be accept, decline or cancel');
+  return answer as { action: Action; content?: unknown };
+}
+
+/** A schema cut down to the flat forms that clients can show. The answer is still checked against the whole. */
+function formSchema(schema: JsonSchema): JsonSchema {
+  const properties = [...fieldsOf(schema)].map(([name, { format, ...field }]) => {
+    const type: unknown = [field.type].flat().find((one) => one !== 'null');
+    const isChoiceList = valueAt(field, 'items', 'enum') ?? valueAt(field, 'items', 'anyOf');
+    if (type === 'object' || (type === 'array' && !isChoiceList) || '$ref' in field) {
+      throw new Error(
+        `A form cannot ask for ${name}: its fields must be strings, numbers, booleans, enums or lists of an enum`,
+      );
+    }
+    if (Array.isArray(field.enum)) field.enum = field.enum.filter((choice) => choice !== null);
+    if (field.default === null) delete field.default;
+    return [name, { ...field, type, ...(FORM_FORMATS.includes(format) && { format }) }] as const;
+  });
+  return {
+    type: 'object',
+    properties: Object.fromEntries(properties),
+    ...(Array.isArray(schema.required) && { required: schema.required }),
+  };
+}
+
+/** `ctx.confirm`: a form with no fields, so the client shows only its accept and decline buttons. */
+export async function confirm(call: McpCall, message: string, key: string | undefined): Promise<boolean> {
+  const requestedSchema = { type: 'object', properties: {} };
+  const { action, content } = await elicitation(call, { message, requestedSchema }, key, false);
+  return action === 'accept' && !(isObject(content) && Object.values(content).includes(false));
+}
+
+/** `ctx.elicit`. */
+export async function elicit(
+  call: McpCall,
+  form: SchemaSource,
+  message: string,
+  key: string | undefined,
+  where: string,
+): Promise<Elicited<unknown>> {
+  const plan = call.server.plans.form(form, where);
+  const { action, content } = await elicitation(
+    call,
+    { message, requestedSchema: formSchema(plan.jsonSchema) },
+    key,
+    true,
+  );
+  return action === 'accept' ? { action, value: await plan.run(content, call) } : { action };
+}
+
+/** `ctx.elicitUrl`. */
+export async function elicitUrl(
+  call: McpCall,
+  url: string,
+  message: string,
+  key: string | undefined,
+): Promise<{ action: Action }> {
+  if (!URL.canParse(url)) throw new Error(`elicitUrl needs a whole URL, not "${url}"`);
+  const params = { mode: 'url', message, url, ...(!call.client.isModern && { elicitationId: randomUUID() }) };
+  return { action: (await elicitation(call, params, key, true)).action };
+}
+
+/** `ctx.sample`. */
+export async function sample(
+  call: McpCall,
+  params: CreateMessageRequestParams,
+  key: string | undefined,
+): Promise<unknown> {
+  const answer = await ask(call, { method: 'sampling/createMessage', params }, key);
+  const content = valueAt(answer, 'content');
+  if (typeof content !== 'object' || content === null) throw badAnswer('sampling/createMessage', 'content is missing');
+  return answer;
+}
+
+/** `ctx.roots`. */
+export async function roots(call: McpCall, key: string | undefined): Promise<Root[]> {
+  const list = valueAt(await ask(call, { method: 'roots/list', params: {} }, key), 'roots');
+  const isValid = Array.isArray(list) && list.every((root) => typeof valueAt(root, 'uri') === 'string');
+  if (!isValid) throw badAnswer('roots/list', 'roots must be a list of { uri }');
+  return list as Root[];
+}

@@ -1,0 +1,172 @@
+import type {
+  CallToolResult,
+  CreateMessageRequestParams,
+  GetPromptResult,
+  ReadResourceResult,
+  Tool,
+} from '@modelcontextprotocol/server';
+import { RpcError } from '../../api/errors.js';
+import type { JsonSchema } from '../../api/schema-source.js';
+import { methodNotFound } from '../../common/errors.js';
+import { TASKS_EXTENSION } from '../../features/tasks/extension.js';
+import { followTask, needsExtension } from '../../features/tasks/follow-task.js';
+import { META, MODERN_VERSION } from '../../mcp/eras.js';
+import type { Question } from '../../mcp/questions/round.js';
+import { type Port, send } from '../../rpc/port.js';
+import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import { Answerer, type Answers, type AskedQuestion, type SentMessage } from './answers.js';
+
+/** The options of one request. Aborting `signal` cancels it. */
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+/** A small MCP client that answers questions from a script. */
+export interface McpCaller {
+  /** What the server sent unasked: progress, logs and changes. */
+  readonly notifications: SentMessage[];
+  readonly questions: AskedQuestion[];
+  /** Sends any request, and goes through as many rounds of questions as it takes. Rejects with an `RpcError`. */
+  request(method: string, params?: JsonObject, options?: CallOptions): Promise<JsonObject>;
+  notify(method: string, params?: JsonObject): void;
+  callTool(name: string, args?: unknown, options?: CallOptions): Promise<CallToolResult>;
+  /** The tools of every page. */
+  listTools(): Promise<Tool[]>;
+  readResource(uri: string, options?: CallOptions): Promise<ReadResourceResult>;
+  getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<GetPromptResult>;
+}
+
+/** What a person needs and a script does not: notifications as they come, and the fields of a form. */
+export interface Audience {
+  hear?: (message: SentMessage) => void;
+  fillIn?: (message: string, form: JsonSchema) => Promise<JsonObject>;
+}
+
+/** A method whose questions change every round would otherwise be asked for ever. */
+const MAX_ROUNDS = 32;
+const INFO = { name: 'ferrule-test', version: '1.0.0' };
+
+async function reply(
+  answerer: Answerer,
+  { method, params = {} }: Question,
+  fillIn: Audience['fillIn'],
+): Promise<unknown> {
+  if (method === 'roots/list') return { roots: await answerer.roots() };
+  if (method === 'sampling/createMessage') return answerer.sample(params as CreateMessageRequestParams);
+  if (method !== 'elicitation/create') throw methodNotFound(method);
+  const message = String(params.message);
+  if (params.mode === 'url') return answerer.elicitUrl(String(params.url), message);
+  const hasFields = Object.keys(valueAt(params, 'requestedSchema', 'properties') ?? {}).length > 0;
+  if (hasFields) return fillIn ? fillIn(message, params.requestedSchema as JsonSchema) : answerer.elicit(message);
+  return (await answerer.confirm(message)) ? { action: 'accept', content: {} } : { action: 'decline' };
+}
+
+/** A client of `server`. It declares just the capabilities that it has answers for. `inbox` takes what the server sends. */
+export function mcpClient(
+  server: Port,
+  version: string,
+  answers: Answers & { tasks?: boolean },
+  { hear, fillIn }: Audience = {},
+): { caller: McpCaller; inbox: Port; initialize: () => Promise<void> } {
+  const answerer = new Answerer(answers);
+  const hasForms = answers.confirm !== undefined || answers.elicit !== undefined;
+  const capabilities = {
+    ...((hasForms || answers.elicitUrl) && {
+      elicitation: { ...(hasForms && { form: {} }), ...(answers.elicitUrl && { url: {} }) },
+    }),
+    ...(answers.sample !== undefined && { sampling: { tools: {} } }),
+    ...(answers.roots && { roots: {} }),
+  };
+  const isModern = version >= MODERN_VERSION;
+  let lastToken = 0;
+  /** Why a question in a 2025 session went unanswered. The server would make a tool's result of it, and so hide it. */
+  const mistakes: unknown[] = [];
+  const keepMistake = (error: unknown) => {
+    if (!(error instanceof RpcError)) mistakes.push(error);
+    throw error;
+  };
+  const throwMistake = () => {
+    if (mistakes.length > 0) throw mistakes.splice(0)[0];
+  };
+
+  function sendOnce(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
+    const envelope = isModern && {
+      [META.version]: version,
+      [META.clientInfo]: INFO,
+      [META.capabilities]: takesTasks ? { ...capabilities, extensions: TASKS_EXTENSION } : capabilities,
+      [META.logLevel]: 'debug',
+    };
+    const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
+    return send(server, method, { ...params, _meta }, signal).finally(throwMistake) as Promise<JsonObject>;
+  }
+
+  async function requestInRounds(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
+    let rounds = 0;
+    const answer = async (questions: Record<string, Question> = {}) => {
+      if (++rounds > MAX_ROUNDS)
+        throw new Error(
+          `${method} still asked for input after ${MAX_ROUNDS} rounds. Does a question's text change each time?`,
+        );
+      const inputResponses: JsonObject = {};
+      for (const [key, question] of Object.entries(questions))
+        inputResponses[key] = await reply(answerer, question, fillIn);
+      return inputResponses;
+    };
+    let result = await sendOnce(method, params, takesTasks, signal);
+    while (result.resultType === 'input_required') {
+      const inputResponses = await answer(result.inputRequests as Record<string, Question> | undefined);
+      result = await sendOnce(
+        method,
+        { ...params, inputResponses, requestState: result.requestState },
+        takesTasks,
+        signal,
+      );
+    }
+    const { resultType, taskId } = result;
+    if (resultType !== 'task') return result;
+    return followTask((name, more) => sendOnce(name, { taskId, ...more }, true), answer, signal);
+  }
+
+  const caller: McpCaller = {
+    notifications: [],
+    questions: answerer.questions,
+    async request(method, params = {}, { signal } = {}) {
+      try {
+        return await requestInRounds(method, params, answers.tasks ?? false, signal);
+      } catch (error) {
+        if (!isModern || answers.tasks !== undefined || !needsExtension(error)) throw error;
+        return requestInRounds(method, params, true, signal);
+      }
+    },
+    notify: (method, params) => server.notify(method, params),
+    callTool: (name, args = {}, options) =>
+      caller.request('tools/call', { name, arguments: args }, options) as Promise<CallToolResult>,
+    readResource: (uri, options) => caller.request('resources/read', { uri }, options) as Promise<ReadResourceResult>,
+    getPrompt: (name, args = {}, options) =>
+      caller.request('prompts/get', { name, arguments: args }, options) as Promise<GetPromptResult>,
+    async listTools() {
+      let [tools, cursor]: [Tool[], unknown] = [[], undefined];
+      do {
+        const page = await caller.request('tools/list', { cursor });
+        [tools, cursor] = [tools.concat(page.tools as Tool[]), page.nextCursor];
+      } while (cursor);
+      return tools;
+    },
+  };
+
+  return {
+    caller,
+    inbox: {
+      request: (method, params, exchange) =>
+        exchange.follow(reply(answerer, { method, params: params as JsonObject }, fillIn).catch(keepMistake)),
+      notify: (method, params) => (hear ? hear({ method, params }) : caller.notifications.push({ method, params })),
+      pressure: () => undefined,
+    },
+    async initialize() {
+      if (isModern) return;
+      await send(server, 'initialize', { protocolVersion: version, capabilities, clientInfo: INFO });
+      server.notify('notifications/initialized', {});
+      await send(server, 'logging/setLevel', { level: 'debug' });
+    },
+  };
+}
