@@ -24,6 +24,8 @@ export interface ToolOptions<Input extends SchemaSource = SchemaSource> extends 
   /** The result is checked against this, and cut to its fields. */
   output?: OutputSource;
   annotations?: ToolAnnotations;
+  /** The class-validator groups that its input and its schema use. Rules without a group always run. */
+  groups?: readonly string[];
   /** Runs it as a task that the client polls. A client without that extension gets an ordinary call, or an error. */
   task?: 'optional' | 'required';
 }

@@ -6,6 +6,12 @@ import { compileInput, compileOutput, isDescribable } from '../schema/index.js';
 import type { Plan, PlanOptions } from '../schema/plan.js';
 import type { Target } from './target.js';
 
+/** How an input is used. */
+interface InputUse {
+  comesAsText?: boolean;
+  groups?: readonly string[];
+}
+
 /** Compiles an app's schemas under its settings, and registers the validators that they need. */
 export class Plans {
   readonly #forms = new WeakMap<SchemaSource, Plan>();
@@ -16,8 +22,8 @@ export class Plans {
   ) {}
 
   /** Where values can only come as text, reading a number from it is no repair, so `strictInput` does not apply. */
-  input(source: SchemaSource, where: string, problems: Problems, comesAsText = false): Plan {
-    const options = { ...this.#options(where, problems), ...(comesAsText && { strict: false }) };
+  input(source: SchemaSource, where: string, problems: Problems, { comesAsText, groups }: InputUse = {}): Plan {
+    const options = { ...this.#options(where, problems), groups, ...(comesAsText && { strict: false }) };
     return this.#registered(compileInput(source, options), problems);
   }
 
@@ -26,11 +32,11 @@ export class Plans {
   }
 
   /** The plan for a method's input: the `input` option, or else its first parameter's class. */
-  inputOf(target: Target, given: SchemaSource | undefined, problems: Problems, comesAsText: boolean): Plan | undefined {
-    if (given) return this.input(given, target.where, problems, comesAsText);
+  inputOf(target: Target, given: SchemaSource | undefined, problems: Problems, use: InputUse): Plan | undefined {
+    if (given) return this.input(given, target.where, problems, use);
     const [reflected] = target.parameterTypes;
     if (target.parameterTypes.length === 0 || reflected === NoInput) return undefined;
-    if (isDescribable(reflected)) return this.input(reflected, target.where, problems, comesAsText);
+    if (isDescribable(reflected)) return this.input(reflected, target.where, problems, use);
     const message =
       'has a first parameter that is not a class, so its input cannot be described. Type it with a class that is ' +
       'imported without `type`, or give the `input` option. If it is the context, put `_: NoInput` before it, also imported without `type`.';

@@ -12,6 +12,8 @@ export interface PlanOptions {
   strict: boolean;
   /** The deepest nesting allowed: `limits.inputDepth`. */
   maxDepth: number;
+  /** The class-validator groups whose rules apply, beside the rules that have none. Unset, every rule applies. */
+  groups?: readonly string[];
 }
 
 /** Gives a custom validator's instance, from the scopes of the call being checked. */

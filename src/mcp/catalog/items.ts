@@ -92,7 +92,10 @@ function withDeadline(step: Step, ms: number, name: string): Step {
 
 function common({ kind, target, options }: Declaration, plans: Plans, problems: Problems) {
   const { name = target.name, title, description, icons, meta, scopes = [], timeoutMs } = options;
-  const input = plans.inputOf(target, options.input, problems, kind !== 'tool');
+  const input = plans.inputOf(target, options.input, problems, {
+    comesAsText: kind !== 'tool',
+    groups: kind === 'tool' ? options.groups : undefined,
+  });
   if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs < 2 ** 31)) {
     problems.add(
       'BAD_OPTION',
@@ -202,7 +205,7 @@ const COMMON = ['name', 'title', 'description', 'input', 'icons', 'meta', 'scope
 
 /** The names of each kind's options. */
 export const ITEM_OPTIONS = {
-  tool: [...COMMON, 'output', 'annotations', 'task'] satisfies (keyof ToolOptions)[],
+  tool: [...COMMON, 'output', 'annotations', 'groups', 'task'] satisfies (keyof ToolOptions)[],
   resource: [...COMMON, 'mimeType', 'annotations', 'cache'] satisfies (keyof ResourceOptions)[],
   prompt: [...COMMON] satisfies (keyof PromptOptions)[],
 };
