@@ -4,12 +4,14 @@ export { Inject, Token } from 'typedi';
 
 export type { Backend } from './api/backend.js';
 export { BootError, type BootCode, type BootProblem } from './api/boot-error.js';
-export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session } from './api/built-ins.js';
+export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session, SessionCatalog } from './api/built-ins.js';
 export { Content } from './api/content.js';
 export type { AcpContext, AcpPeer, Context, Elicited, Guard, Interceptor } from './api/context.js';
+export { Discovery, type MarkedMethod } from './api/discovery.js';
 export { ErrorCode, RpcError, ToolError } from './api/errors.js';
+export type { CustomDecorator, ItemInfo } from './api/item-info.js';
 export type { Limits } from './api/limits.js';
-export type { Logger } from './api/log.js';
+export { Logger } from './api/log.js';
 export type {
   Acp2Notifications,
   Acp2Requests,
@@ -28,9 +30,18 @@ export { type JsonSchema, NoInput } from './api/schema-source.js';
 
 export type { AuthOptions, VerifiedToken } from './auth/options.js';
 
+export { createDecorator } from './decorators/custom.js';
 export { OnNotification, OnRequest, UseGuards, UseInterceptors } from './decorators/handlers.js';
 export { Complete, ListResources, Prompt, Resource, type ResourcePage, Tool } from './decorators/items.js';
-export { Module, type ModuleOptions, OnStart, OnStop, type Provider, Service } from './decorators/module.js';
+export {
+  defineModule,
+  Module,
+  type ModuleOptions,
+  OnStart,
+  OnStop,
+  type Provider,
+  Service,
+} from './decorators/module.js';
 
 export { Describe, Nullable, OmitType, PartialType, PickType, schemaOf } from './schema/index.js';
 

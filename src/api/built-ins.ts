@@ -1,6 +1,6 @@
-import type { Context } from './context.js';
+import type { Context, Guard, Interceptor } from './context.js';
 import type { PromptOptions, ResourceOptions, ToolOptions } from './options.js';
-import type { Described, SchemaSource } from './schema-source.js';
+import type { Class, Described, SchemaSource } from './schema-source.js';
 
 /** Who is calling, as a verified token says. A caller is an issuer and a subject, never a client id. */
 export interface Auth {
@@ -49,6 +49,9 @@ export type ItemKind = 'tool' | 'resource' | 'prompt';
 export type CatalogItem<Input extends SchemaSource = SchemaSource> = {
   name: string;
   handler(input: Described<Input>, ctx: Context): unknown;
+  /** They follow those of the modules that the adding service is in. */
+  guards?: readonly Class<Guard>[];
+  interceptors?: readonly Class<Interceptor>[];
 } & (
   | ({ kind: 'tool' } & ToolOptions<Input>)
   | ({ kind: 'resource'; uri: string } & ResourceOptions<Input>)
@@ -62,6 +65,12 @@ export type CatalogItem<Input extends SchemaSource = SchemaSource> = {
 export abstract class Catalog {
   abstract enable(name: string, kind?: ItemKind): void;
   abstract disable(name: string, kind?: ItemKind): void;
+  abstract add<Input extends SchemaSource>(item: CatalogItem<Input>): void;
+  abstract remove(name: string, kind?: ItemKind): void;
+}
+
+/** Offers items to one session alone, until it ends. A session-scoped service. */
+export abstract class SessionCatalog {
   abstract add<Input extends SchemaSource>(item: CatalogItem<Input>): void;
   abstract remove(name: string, kind?: ItemKind): void;
 }

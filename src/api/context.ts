@@ -5,8 +5,9 @@ import type {
   Root,
 } from '@modelcontextprotocol/server';
 import type { Awaitable } from '../util/awaitable.js';
-import type { Auth, Session } from './built-ins.js';
 import type { JsonObject } from '../util/json.js';
+import type { Auth, Session } from './built-ins.js';
+import type { ItemInfo } from './item-info.js';
 import type { Log } from './log.js';
 import type {
   AcpProtocol,
@@ -53,6 +54,10 @@ export interface Context {
   readonly log: Log;
   /** The ACP session's context, where an agent made the call. */
   readonly acp: AcpContext | undefined;
+  /** What is being called or judged. */
+  readonly item: ItemInfo | undefined;
+  /** The asking context, where `Discovery` made the call. */
+  readonly parent: Context | undefined;
 
   /** Reports progress, if the caller asked for it. Awaiting it lets a slow reader slow the work. */
   progress(done: number, total?: number, message?: string): Promise<void>;
@@ -98,6 +103,8 @@ export interface AcpContext {
   /** Aborts when the request or its turn is cancelled, or the session ends. */
   readonly signal: AbortSignal;
   readonly session: Session | undefined;
+  /** The handler that is running, or the tool whose call this belongs to. */
+  readonly item: ItemInfo | undefined;
   /** Logs to this process's logger: ACP has no log messages. */
   readonly log: Log;
   readonly client: AcpPeer;
@@ -118,7 +125,7 @@ export interface Guard {
   canActivate(ctx: Context | AcpContext): Awaitable<boolean>;
 }
 
-/** Wraps a tool, resource or prompt method. `input` is already checked; `next` may be given another. */
+/** Wraps a tool, resource or prompt method. `input` is already checked. `next` may be given another, and retried. */
 export interface Interceptor<Input = unknown> {
   intercept(input: Input, ctx: Context, next: (input?: Input) => Promise<unknown>): unknown;
 }

@@ -8,5 +8,9 @@ export type Log = Record<'debug' | 'info' | 'notice' | 'warn' | 'warning' | 'err
 /** The levels that a `Log` writes at. */
 export type LogLevel = Exclude<keyof Log, 'warn'>;
 
-/** Where ferrule's own log goes. A pino logger fits. */
+/** Where the app's log goes. A pino logger fits. */
 export type Logger = Record<'debug' | 'info' | 'warn' | 'error', (fields: JsonObject, message: string) => void>;
+
+/** Injects the app's logger. It only names the service: any object of the type will do, and none is its instance. */
+// eslint-disable-next-line @typescript-eslint/no-extraneous-class -- compilers record only a class as a parameter's type
+export const Logger = class Logger {} as unknown as abstract new () => Logger;

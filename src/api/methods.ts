@@ -105,7 +105,7 @@ export type Result<M extends RequestName | '*', P extends Protocol = DefaultProt
     ? Field<RequestMaps[P], M, 'result'>
     : never;
 
-/** The rest of a request's chain. Without an argument it gets the params as they came. */
+/** The rest of a request's chain. Without an argument it gets the params as they came. It may be retried. */
 export type Next<M extends RequestName | '*', P extends Protocol = DefaultProtocol<M>> = (
   params?: Params<M, P>,
 ) => Promise<Result<M, P>>;

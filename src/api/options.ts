@@ -28,6 +28,8 @@ export interface ToolOptions<Input extends SchemaSource = SchemaSource> extends 
   groups?: readonly string[];
   /** Runs it as a task that the client polls. A client without that extension gets an ordinary call, or an error. */
   task?: 'optional' | 'required';
+  /** `'wait'` makes the method wait at a question in every era, in this process, and never run again. */
+  questions?: 'wait';
 }
 
 /** How long a client may keep a result, and whether caches may share it between callers. */

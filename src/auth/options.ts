@@ -1,5 +1,4 @@
 import type { Auth } from '../api/built-ins.js';
-import type { list } from '../cli/commands/list.js';
 import { checkOptionNames } from '../common/option-names.js';
 import type { Problems } from '../common/problems.js';
 import { isLoopback } from '../transport/http.js';

@@ -1,15 +1,7 @@
 // What is valid MCP, and yet is refused by clients and model providers, or leaves a model guessing.
-import { isObject, type JsonObject } from '../util/json.js';
+import type { Warning } from '../common/warnings.js';
 import { fieldsOf, type Item } from '../mcp/catalog/items.js';
-
-/** One thing that `ferrule check` has found. */
-export interface Finding {
-  code: string;
-  /** The class and member. */
-  where: string;
-  /** The cause, and then the fix. */
-  message: string;
-}
+import { isObject, type JsonObject } from '../util/json.js';
 
 type Advice = [code: string, message: string];
 
@@ -75,6 +67,6 @@ function* onItem({ kind, key, listing, inputSchema }: Item, server: string): Gen
 }
 
 /** The warnings about a tool, a resource or a prompt of the server of that name. */
-export function warningsAbout(item: Item, server: string): Finding[] {
+export function warningsAbout(item: Item, server: string): Warning[] {
   return [...onItem(item, server)].map(([code, message]) => ({ code, where: item.target.where, message }));
 }

@@ -71,6 +71,7 @@ function addProjectCommands(root: Command): void {
   fileCommand(root, 'check', 'Find mistakes, and show sizes and handler chains', 'app.ts --budget 2000 --strict')
     .option('--budget <bytes>', "fail if a tool's listing is larger", wholeNumber(1, Infinity))
     .option('--strict', 'fail on warnings too')
+    .option('--start', 'start the services, to see what they add')
     .option(...JSON_FLAG)
     .action(async (file: string, flags: CheckFlags) =>
       exit(await (await import('./commands/check.js')).check(file, flags)),

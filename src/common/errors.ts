@@ -44,3 +44,9 @@ export function messageOf(thrown: unknown): string {
 export function toRpcError(thrown: unknown): RpcError {
   return thrown instanceof RpcError ? thrown : new RpcError(ErrorCode.internalError, messageOf(thrown));
 }
+
+/** The error for a request that was still open when the time for shutting down ran out. */
+export function lateAtShutdown(shutdownMs: number): Refusal {
+  const message = `The server shut down before the request ended: limits.shutdownMs is ${shutdownMs}`;
+  return new Refusal(503, ErrorCode.internalError, message);
+}

@@ -24,3 +24,11 @@ export const stderrLogger: Logger = {
   warn: toStderr('warn'),
   error: toStderr('error'),
 };
+
+const LOGGER_LEVELS = { debug: 'debug', info: 'info', notice: 'info', warning: 'warn', error: 'error' } as const;
+
+/** Writes what a method gave `ctx.log` to the app's logger, where there is no MCP client to send it to. */
+export function logTo(logger: Logger, owner: string, level: LogLevel, message: string, data: unknown): void {
+  const details = data instanceof Error ? { err: data } : data === undefined ? {} : { data };
+  logger[LOGGER_LEVELS[level]]({ logger: owner, ...details }, message);
+}

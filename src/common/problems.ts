@@ -4,7 +4,15 @@ import { type BootCode, BootError, type BootProblem } from '../api/boot-error.js
 export class Problems {
   readonly #found = new Map<string, BootProblem>();
 
+  #count = 0;
+
+  /** How many times a mistake has been reported, repeats included. */
+  get count(): number {
+    return this.#count;
+  }
+
   add(code: BootCode, where: string, message: string): void {
+    this.#count++;
     this.#found.set(`${code} ${where} ${message}`, { code, where, message });
   }
 

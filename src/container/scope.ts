@@ -1,17 +1,25 @@
 import { ContainerInstance, type ServiceIdentifier } from 'typedi';
-import { type Auth, Session } from '../api/built-ins.js';
+import { type Caller, Session } from '../api/built-ins.js';
 import type { Logger } from '../api/log.js';
 import { messageOf } from '../common/errors.js';
 import { membersOf } from '../decorators/metadata.js';
 import type { Lifetime } from '../decorators/module.js';
-import { andThen, type Awaitable, inTurn, isPending, recovering } from '../util/awaitable.js';
+import { andThen, type Awaitable, deferred, inTurn, isPending, mayGoUnawaited, recovering } from '../util/awaitable.js';
+import type { JsonObject } from '../util/json.js';
 import type { ServiceGraph } from './graph.js';
-import { type Recipe, startOrder } from './recipe.js';
+import { type Asker, type Recipe, withDependencies } from './recipe.js';
+import { containerOver } from './typedi.js';
 
 type Hooks = Record<'start' | 'stop', (string | symbol)[]>;
 type Instance = Record<string | symbol, () => unknown>;
 
+/** A service that has started. It is boxed, since a service may have a `then` of its own. */
+export interface Started {
+  readonly instance: unknown;
+}
+
 const hooksByClass = new WeakMap<object, Hooks>();
+const startOrders = new WeakMap<Recipe, readonly Recipe[]>();
 
 /** Read from the instance, since only it tells what a factory made. */
 function hooksOf(instance: unknown): Hooks {
@@ -27,10 +35,11 @@ function hooksOf(instance: unknown): Hooks {
 /** The typedi container of one app, session or request. It owns the services of that lifetime. */
 export class Scope extends ContainerInstance {
   /** A service, or the promise of it while it starts. */
-  #started: Map<Recipe, Awaitable<{ instance: unknown }>> | undefined;
+  #started: Map<Recipe, Awaitable<Started>> | undefined;
   /** What must be stopped, in the order in which it came up. */
   readonly #running: { recipe: Recipe; instance: unknown }[] = [];
   #stopped: Promise<void> | undefined;
+  #onStop: Set<() => void> | undefined;
   #session: Session | undefined;
 
   private constructor(
@@ -38,8 +47,8 @@ export class Scope extends ContainerInstance {
     private readonly logger: Logger,
     readonly lifetime: Lifetime,
     private readonly parent?: Scope,
-    /** The value of `Caller.auth`. */
-    readonly auth?: Auth,
+    /** The value of the `Caller` service, in a request's scope. */
+    readonly caller?: Caller,
   ) {
     super(lifetime);
   }
@@ -54,8 +63,8 @@ export class Scope extends ContainerInstance {
     return scope;
   }
 
-  forRequest(auth: Auth | undefined): Scope {
-    return new Scope(this.graph, this.logger, 'request', this, auth);
+  forRequest(caller: Caller): Scope {
+    return new Scope(this.graph, this.logger, 'request', this, caller);
   }
 
   /** The value of the `Session` service. A request outside any session gets a blank one. */
@@ -65,7 +74,7 @@ export class Scope extends ContainerInstance {
 
   /** Starts every service of this lifetime. If one fails, stops those that had started. */
   start(): Awaitable<void> {
-    const own = [...this.graph.all].filter((recipe) => recipe.lifetime === this.lifetime && !recipe.transient);
+    const own = this.graph.all.filter((recipe) => recipe.lifetime === this.lifetime && !recipe.transient);
     return recovering(
       () => inTurn(own, (recipe) => this.resolve(recipe)),
       async (error) => {
@@ -75,22 +84,47 @@ export class Scope extends ContainerInstance {
     );
   }
 
-  /** A service, once it and its dependencies have started. It comes boxed, since a service may have a `then`. */
-  resolve(recipe: Recipe): Awaitable<{ instance: unknown }> {
+  /** A service, once it and its dependencies have started. */
+  resolve(recipe: Recipe): Awaitable<Started> {
     const owner = this.#owner(recipe);
-    return (
-      owner.#started?.get(recipe) ??
-      andThen(
-        inTurn(startOrder(recipe), (needed) => needed.transient || this.#owner(needed).#start(needed)),
-        () => owner.#started?.get(recipe) ?? { instance: this.#build(recipe) },
-      )
+    const known = owner.#started?.get(recipe);
+    if (known) return known;
+    const order = startOrders.get(recipe);
+    if (!order) {
+      return andThen(this.graph.host?.fill([recipe]), () => {
+        startOrders.set(recipe, withDependencies(recipe));
+        return this.resolve(recipe);
+      });
+    }
+    return andThen(
+      inTurn(order, (needed) => needed.transient || this.#owner(needed).#start(needed)),
+      () => owner.#started?.get(recipe) ?? { instance: this.#build(recipe) },
     );
   }
 
-  /** typedi calls this for `@Inject` properties. */
-  override get<T>(id: ServiceIdentifier<T>): T {
-    const recipe = this.graph.recipe(id);
+  /** The instance of one of this scope's own services, if it has been built. */
+  instanceOf({ token }: Recipe): unknown {
+    return this.has(token) ? super.get(token) : undefined;
+  }
+
+  /** The container that a service's typedi `factory` gets. */
+  seenBy(asker: Asker): ContainerInstance {
+    return containerOver(
+      (id) => this.get(id as string, asker),
+      (id) => this.getMany(id as string),
+    );
+  }
+
+  /** One of the app's services. typedi builds any other, as it would in a container of its own. */
+  override get<T>(id: ServiceIdentifier<T>, asker?: Asker): T {
+    const recipe = this.graph.known(id, asker);
     return (recipe ? this.#owner(recipe).#build(recipe) : super.get(id)) as T;
+  }
+
+  /** Calls back when the scope begins to stop. Gives the function that withdraws the listener. */
+  whenStopping(listener: () => void): () => void {
+    (this.#onStop ??= new Set()).add(listener);
+    return () => this.#onStop?.delete(listener);
   }
 
   /** Runs the `@OnStop` methods, last started first. One that fails is logged, and the others still run. */
@@ -104,8 +138,10 @@ export class Scope extends ContainerInstance {
   }
 
   async #stop(): Promise<void> {
+    for (const listener of this.#onStop ?? []) listener();
     await Promise.allSettled([...(this.#started?.values() ?? [])].map((start) => Promise.resolve(start)));
     for (const { recipe, instance } of this.#running.splice(0).reverse()) {
+      if (recipe.global?.leave() === false) continue;
       for (const key of hooksOf(instance).stop.toReversed()) {
         try {
           await (instance as Instance)[key]?.();
@@ -124,41 +160,57 @@ export class Scope extends ContainerInstance {
   }
 
   #build(recipe: Recipe): unknown {
-    const { token, type, transient } = recipe;
-    if (!this.has(token)) {
-      const services = () => recipe.parameters.map((needed) => needed && this.#owner(needed).#build(needed));
-      this.set({ id: token, type: type as never, transient, factory: () => recipe.make(services(), this) });
-    }
-    return super.get(token);
+    const { token, global } = recipe;
+    if (global?.instance !== undefined) this.set({ id: token, value: global.instance });
+    if (this.has(token)) return super.get(token);
+    const services = recipe.parameters.map((needed) => needed && this.#owner(needed).#build(needed));
+    // One of those may have a property that leads back here.
+    if (this.has(token)) return super.get(token);
+    const instance = recipe.make(services, this);
+    if (!recipe.transient) this.set({ id: token, value: instance });
+    global?.publish(instance);
+    for (const [key, needed] of recipe.properties) (instance as JsonObject)[key] = this.#owner(needed).#build(needed);
+    return instance;
   }
 
-  #start(recipe: Recipe): Awaitable<{ instance: unknown }> {
-    const started = (this.#started ??= new Map<Recipe, Awaitable<{ instance: unknown }>>());
+  #start(recipe: Recipe): Awaitable<Started> {
+    const started = (this.#started ??= new Map<Recipe, Awaitable<Started>>());
     const known = started.get(recipe);
     if (known) return known;
     if (this.#stopped) throw new Error(`${recipe.name} cannot start: its ${this.lifetime} has ended`);
 
-    const run = (instance: unknown) => {
-      const { start, stop } = hooksOf(recipe.borrowed ? undefined : instance);
-      return andThen(
-        inTurn(start, (key) => (instance as Instance)[key]?.()),
-        () => {
-          const service = { recipe, instance };
-          if (stop.length > 0) this.#running.push(service);
-          started.set(recipe, service);
-          return service;
-        },
-      );
-    };
     const made = this.#build(recipe);
     const isAsyncFactory = !recipe.type && !recipe.borrowed && isPending(made);
     const starting = isAsyncFactory
       ? andThen(made, (value) => {
           this.set({ id: recipe.token, value });
-          return run(value);
+          return this.#runStartHooks(recipe, value, started);
         })
-      : run(made);
+      : this.#runStartHooks(recipe, made, started);
     started.set(recipe, starting);
     return starting;
+  }
+
+  #runStartHooks(recipe: Recipe, instance: unknown, started: Map<Recipe, Awaitable<Started>>): Awaitable<Started> {
+    this.graph.checks.inspectInstance(recipe, instance);
+    const { start, stop } = hooksOf(recipe.borrowed ? undefined : instance);
+    const service = { recipe, instance };
+    const runHooks = () => inTurn(start, (key) => (instance as Instance)[key]?.());
+    // A hook may begin a call that needs this very service. That call must wait, and not start it again.
+    const waiting = start.length > 0 ? deferred<Started>() : undefined;
+    if (waiting) started.set(recipe, mayGoUnawaited(waiting.promise));
+    return recovering(
+      () =>
+        andThen(recipe.global ? recipe.global.join(runHooks) : runHooks(), () => {
+          if (stop.length > 0 || recipe.global) this.#running.push(service);
+          started.set(recipe, service);
+          waiting?.resolve(service);
+          return service;
+        }),
+      (error) => {
+        waiting?.reject(error);
+        throw error;
+      },
+    );
   }
 }

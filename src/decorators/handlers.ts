@@ -1,4 +1,3 @@
-import type { Awaitable } from '../util/awaitable.js';
 import type { AcpContext, Context, Guard, Interceptor } from '../api/context.js';
 import type {
   DefaultProtocol,
@@ -12,8 +11,9 @@ import type {
   Result,
 } from '../api/methods.js';
 import type { Class } from '../api/schema-source.js';
+import type { Awaitable } from '../util/awaitable.js';
 import type { Marks } from './items.js';
-import { type HandlerOptions, memberOf, recordOf, type Wrappers, withRole } from './metadata.js';
+import { decorating, type HandlerOptions, withRole } from './metadata.js';
 
 type ContextOf<P extends Protocol> = P extends 'mcp' ? Context : AcpContext;
 
@@ -45,18 +45,12 @@ export function OnNotification<M extends NotificationName | '*', P extends Proto
   return withRole({ kind: 'notification', method, options });
 }
 
-function wrap(add: (wrappers: Wrappers) => void): ClassDecorator & MethodDecorator {
-  return (target: object, key?: string | symbol, descriptor?: PropertyDescriptor) => {
-    add(key === undefined ? recordOf(target) : memberOf(target, key, descriptor));
-  };
-}
-
-/** Guards a method, or every method of a class. What a guard refuses is neither listed nor callable. */
+/** Guards a method, a class or everything under a module. What a guard refuses is neither listed nor callable. */
 export function UseGuards(...guards: Class<Guard>[]): ClassDecorator & MethodDecorator {
-  return wrap((wrappers) => wrappers.guards.unshift(...guards));
+  return decorating((decorations) => decorations.guards.unshift(...guards));
 }
 
-/** Wraps a tool, resource or prompt method, or all those of a class. The first written is the outermost. */
+/** Wraps a tool, resource or prompt, or all those of a class or under a module. The first written is the outermost. */
 export function UseInterceptors(...interceptors: Class<Interceptor>[]): ClassDecorator & MethodDecorator {
-  return wrap((wrappers) => wrappers.interceptors.unshift(...interceptors));
+  return decorating((decorations) => decorations.interceptors.unshift(...interceptors));
 }

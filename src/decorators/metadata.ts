@@ -4,6 +4,7 @@ import type { Guard, Interceptor } from '../api/context.js';
 import type { Protocol, Side } from '../api/methods.js';
 import type { PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
 import type { Class, SchemaSource } from '../api/schema-source.js';
+import type { JsonObject } from '../util/json.js';
 
 /** The options of `@OnRequest` and `@OnNotification`. */
 export interface HandlerOptions<P extends Protocol = Protocol> {
@@ -25,25 +26,37 @@ export type MethodRole =
   | { kind: 'request' | 'notification'; method: string; options: HandlerOptions }
   | { kind: 'start' | 'stop' };
 
-/** What wraps a method, or all the methods of a class. */
-export interface Wrappers {
+/** One use of a custom decorator. */
+export interface Mark {
+  readonly value: unknown;
+  readonly findModule: (() => unknown) | undefined;
+  readonly meta: ((value: unknown) => JsonObject) | undefined;
+}
+
+/** What covers a method, all the methods of a class, or everything under a module. */
+export interface Decorations {
   guards: Class<Guard>[];
   interceptors: Class<Interceptor>[];
+  /** By decorator. */
+  marks: Map<object, Mark>;
 }
 
 /** A decorated method. */
-export interface Member extends Wrappers {
+export interface Member extends Decorations {
   key: string | symbol;
   roles: MethodRole[];
   /** Undefined where the compiler recorded none. */
   parameterTypes: unknown[] | undefined;
 }
 
-interface ClassRecord extends Wrappers {
+interface ClassRecord extends Decorations {
+  type: object;
   members: Map<string | symbol, Member>;
 }
 
 const RECORD = Symbol('ferrule:record');
+
+const undecorated = (): Decorations => ({ guards: [], interceptors: [], marks: new Map() });
 
 /** Standard decorators get a context object where legacy ones get a key, and come with no types. */
 export function refuseStandardDecorators(second: unknown): void {
@@ -58,7 +71,7 @@ export function refuseStandardDecorators(second: unknown): void {
 /** The record of a class, for a decorator to add to. */
 export function recordOf(type: object): ClassRecord {
   if (!Reflect.hasOwnMetadata(RECORD, type)) {
-    Reflect.defineMetadata(RECORD, { members: new Map(), guards: [], interceptors: [] }, type);
+    Reflect.defineMetadata(RECORD, { type, members: new Map(), ...undecorated() }, type);
   }
   return Reflect.getOwnMetadata(RECORD, type) as ClassRecord;
 }
@@ -74,7 +87,7 @@ export function memberOf(target: object, key: string | symbol, descriptor: Prope
   }
   const { members } = recordOf(target.constructor);
   const parameterTypes = Reflect.getOwnMetadata('design:paramtypes', target, key) as unknown[] | undefined;
-  const member = members.get(key) ?? { key, roles: [], guards: [], interceptors: [], parameterTypes };
+  const member = members.get(key) ?? { key, roles: [], parameterTypes, ...undecorated() };
   members.set(key, member);
   return member;
 }
@@ -84,6 +97,14 @@ export function withRole(role: MethodRole) {
   return (target: object, key: string | symbol, descriptor: PropertyDescriptor): void => {
     // Decorators run from the bottom up, and the order written is the one that counts.
     memberOf(target, key, descriptor).roles.unshift(role);
+  };
+}
+
+/** A decorator that adds to what covers a method or a class. */
+export function decorating(add: (decorations: Decorations, where: string) => void): ClassDecorator & MethodDecorator {
+  return (target: object, key?: string | symbol, descriptor?: PropertyDescriptor) => {
+    if (key === undefined) add(recordOf(target), (target as Class).name);
+    else add(memberOf(target, key, descriptor), `${target.constructor.name}.${String(key)}`);
   };
 }
 
@@ -100,26 +121,42 @@ export function membersOf(type: object): Member[] {
   for (const member of lineage(type).flatMap((record) => [...record.members.values()])) {
     const inherited = members.get(member.key);
     const roles = member.roles.length > 0 ? member.roles : (inherited?.roles ?? []);
-    members.set(member.key, { ...member, roles, ...joinWrappers(inherited ? [inherited, member] : [member]) });
+    members.set(member.key, { ...member, roles, ...join(inherited ? [inherited, member] : [member]) });
   }
   return [...members.values()];
 }
 
-/** The guards and interceptors on a class itself, and on its ancestors. */
-export function wrappersOf(type: object): Wrappers {
-  return joinWrappers(lineage(type));
+/** What stands on a class itself, and on its ancestors. */
+export function decorationsOf(type: object): Decorations {
+  return join(lineage(type));
 }
 
-/** Several sets of wrappers as one, the outermost first. */
-export function joinWrappers(sets: readonly Wrappers[]): Wrappers {
+function join(sets: readonly Decorations[]): Decorations {
   return {
     guards: [...new Set(sets.flatMap((set) => set.guards))],
     interceptors: [...new Set(sets.flatMap((set) => set.interceptors))],
+    marks: new Map(sets.flatMap((set) => [...set.marks])),
   };
 }
 
-/** Whether a class has methods that answer messages. A lone guard counts, so that boot sees it would never run. */
-export function hasRoutes(type: object): boolean {
-  const answers = ({ kind }: MethodRole) => kind !== 'start' && kind !== 'stop';
-  return membersOf(type).some(({ roles }) => roles.length === 0 || roles.some(answers));
+/** Whether a role is `@OnStart` or `@OnStop`. */
+export const isHook = ({ kind }: MethodRole): boolean => kind === 'start' || kind === 'stop';
+
+/** Whether a method can be called from outside. A lone guard counts, so that boot sees it would never run. */
+export const isRoute = ({ roles, marks }: Member): boolean =>
+  roles.length === 0 || marks.size > 0 || !roles.every(isHook);
+
+/** Whether a class has methods that can be called from outside. */
+export const hasRoutes = (type: object): boolean => membersOf(type).some(isRoute);
+
+/** Whether there is a guard, an interceptor or a custom decorator. */
+export const hasRules = ({ guards, interceptors, marks }: Decorations): boolean =>
+  guards.length + interceptors.length + marks.size > 0;
+
+/** Those of a class and its ancestors whose decorators do something only if the class is served. */
+export function servableClassesOf(type: object): Class[] {
+  const needsServing = (member: Member) => isRoute(member) || hasRules(member);
+  return lineage(type)
+    .filter((record) => hasRules(record) || [...record.members.values()].some(needsServing))
+    .map((record) => record.type as Class);
 }

@@ -1,6 +1,7 @@
 import { type Token, Service as TypediService } from 'typedi';
+import type { Guard, Interceptor } from '../api/context.js';
 import type { Class } from '../api/schema-source.js';
-import { refuseStandardDecorators, withRole } from './metadata.js';
+import { recordOf, refuseStandardDecorators, withRole } from './metadata.js';
 
 /** How long a service lives. */
 export type Lifetime = 'app' | 'session' | 'request';
@@ -12,6 +13,7 @@ export type Identifier<T = unknown> = (abstract new (...args: never[]) => T) | T
 export type Provider =
   | Class
   | { provide: Identifier; useValue: unknown }
+  | { provide: Identifier; useExisting: Identifier }
   | { provide: Identifier; useClass: Class; scope?: Lifetime }
   | { provide: Identifier; useFactory: (...services: never[]) => unknown; inject?: Identifier[]; scope?: Lifetime };
 
@@ -24,10 +26,30 @@ export interface ModuleOptions {
   instructions?: string;
   imports?: readonly Class[];
   providers?: readonly Provider[];
+  /** The providers and imported modules that its importers see. With it, the module keeps instances of its own. */
+  exports?: readonly Identifier[];
+  /** The MCP extensions to declare, each with its settings. They are merged over those of the imports. */
+  extensions?: Readonly<Record<string, object>>;
+}
+
+/** The options of `defineModule`. */
+export interface DefinedModuleOptions extends ModuleOptions {
+  /** As `@UseGuards` on a module. */
+  guards?: readonly Class<Guard>[];
+  /** As `@UseInterceptors` on a module. */
+  interceptors?: readonly Class<Interceptor>[];
+}
+
+/** The options of `@Service`. */
+export interface ServiceOptions {
+  scope?: Lifetime;
+  /** Goes before the names of its tools and prompts. */
+  prefix?: string;
 }
 
 const MODULE = Symbol('ferrule:module');
 const LIFETIME = Symbol('ferrule:lifetime');
+const PREFIX = Symbol('ferrule:prefix');
 const SERVICE = Symbol('ferrule:service');
 
 type ClassMarker = (type: Class) => void;
@@ -40,12 +62,25 @@ export function Module(options: ModuleOptions = {}): ClassMarker {
   };
 }
 
+/** The name of every module that `defineModule` makes. */
+export const UNNAMED_MODULE = 'module';
+
+/** Makes a module from its options, so that a function can configure one. */
+export function defineModule({ guards = [], interceptors = [], ...options }: DefinedModuleOptions): Class {
+  // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- a module is its metadata
+  const type = Object.defineProperty(class {}, 'name', { value: UNNAMED_MODULE });
+  Module(options)(type);
+  Object.assign(recordOf(type), { guards: [guards].flat(), interceptors: [interceptors].flat() });
+  return type;
+}
+
 /** Marks a class as injectable. It lives as long as the app, unless `scope` shortens that. */
-export function Service(options: { scope?: Lifetime } = {}): ClassMarker {
+export function Service(options: ServiceOptions = {}): ClassMarker {
   return (type, context?: unknown) => {
     refuseStandardDecorators(context);
     Reflect.defineMetadata(SERVICE, options, type);
     if (options.scope) Reflect.defineMetadata(LIFETIME, options.scope, type);
+    if (options.prefix !== undefined) Reflect.defineMetadata(PREFIX, options.prefix, type);
     (TypediService() as ClassMarker)(type);
   };
 }
@@ -75,4 +110,9 @@ export function serviceOptionsOf(type: Class): unknown {
 /** The scope that `@Service` gave a class or its ancestors. */
 export function lifetimeOf(type: unknown): Lifetime | undefined {
   return typeof type === 'function' ? (Reflect.getMetadata(LIFETIME, type) as Lifetime | undefined) : undefined;
+}
+
+/** The prefix that `@Service` gave a class or its ancestors. */
+export function prefixOf(type: Class): string {
+  return (Reflect.getMetadata(PREFIX, type) as string | undefined) ?? '';
 }

@@ -1,28 +1,32 @@
-import type { Session } from '../api/built-ins.js';
+import type { Auth, Session } from '../api/built-ins.js';
 import type { Context } from '../api/context.js';
 import { ToolError } from '../api/errors.js';
+import type { ItemInfo } from '../api/item-info.js';
 import { callerKey } from '../auth/caller-key.js';
 import { InvalidInput, messageOf, methodNotFound } from '../common/errors.js';
-import type { Recipe } from '../container/recipe.js';
-import type { Scope } from '../container/scope.js';
-import { takesTasks } from '../features/tasks/extension.js';
-import { Call, type Step } from '../router/call.js';
-import { type Exchange, type Origin, type Port, type RequestId, send } from '../rpc/port.js';
+import type { Asker, Recipe } from '../container/recipe.js';
+import type { Scope, Started } from '../container/scope.js';
+import type { Attempt, Step } from '../router/attempt.js';
+import { Call, finishCall } from '../router/call.js';
+import { deadEnd, type Exchange, type Origin, type Port, send } from '../rpc/port.js';
 import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
 import { isObject, type JsonObject } from '../util/json.js';
 import type { McpConnection } from './connection.js';
 import { McpContext } from './context.js';
-import { type ClientProfile, LOG_LEVELS } from './eras.js';
-import { checkArgumentHeaders, type MirroredArgument } from './http/mirrored-headers.js';
-import { BUILT_IN_METHODS } from './methods/built-in.js';
-import { type Memory, type Question, Round } from './questions/round.js';
+import type { ClientProfile, Question } from './eras/era.js';
+import { LOG_LEVELS } from './eras/versions.js';
+import { endRound } from './questions/question-open.js';
+import { ASKING_METHODS, type Memory, Round } from './questions/round.js';
 import { digest } from './questions/seal.js';
 import type { McpServer } from './server.js';
 
-/** The requests that may end with `input_required`. */
-const ASKING_METHODS = new Set(['tools/call', 'prompts/get', 'resources/read']);
+/** An attempt at an MCP call. */
+export type McpAttempt = Attempt<McpCall>;
 
-const finish: Step = (params, call) => call.finish(params);
+/** An attempt that the router hands to an item, which only an MCP call ever reaches. */
+export function asMcpAttempt(attempt: Attempt): McpAttempt {
+  return attempt as unknown as McpAttempt;
+}
 
 /** One MCP request or notification. */
 export class McpCall extends Call {
@@ -31,9 +35,7 @@ export class McpCall extends Call {
   /** Set by a list whose answer would be the same for every caller. */
   isSameForAll = false;
   #round: Round | undefined;
-  /** Set once the call is to go on as a task. */
-  #createTask: (() => Promise<JsonObject>) | undefined;
-  #dialogs = 0;
+  #otherReply: (() => Promise<JsonObject>) | undefined;
   #progress = -Infinity;
 
   constructor(
@@ -46,14 +48,26 @@ export class McpCall extends Call {
     readonly origin: Origin | undefined,
     /** A notification has none. */
     readonly exchange?: Exchange,
+    within?: Attempt,
   ) {
-    super(method, connection.server.graph, scope, origin?.auth);
+    super(method, scope, origin?.auth, within);
     this.server = connection.server;
     this.meta = isObject(params._meta) ? params._meta : {};
   }
 
-  get id(): RequestId | undefined {
-    return this.exchange?.id;
+  /** The client's own request, which says who is calling and carries what they are told. For most calls it is this one. */
+  // eslint-disable-next-line @typescript-eslint/prefer-return-this-type -- subclasses give another call
+  get carrier(): McpCall {
+    return this;
+  }
+
+  /** The context that made this call, if no client did. */
+  get parent(): Context | undefined {
+    return undefined;
+  }
+
+  get auth(): Auth | undefined {
+    return this.carrier.origin?.auth;
   }
 
   get session(): Session | undefined {
@@ -61,50 +75,54 @@ export class McpCall extends Call {
   }
 
   get round(): Round {
-    return (this.#round ??= new Round(undefined, this.#responses()));
+    return (this.#round ??= this.client.era.asksInRounds
+      ? new Round(undefined, this.#responses())
+      : new Round(undefined, undefined, (question, signal) => this.#askNow(question, signal)));
   }
 
-  context(owner: string): Context {
-    return new McpContext(this, owner);
+  context(attempt: McpAttempt, owner: Asker, item: ItemInfo | undefined): Context {
+    return new McpContext(attempt, owner, item);
   }
 
   admitsSessionHandlers(): boolean {
     return true;
   }
 
-  override resolve(recipe: Recipe): Awaitable<{ instance: unknown }> {
+  override checkMayGoOn(attempt: Attempt): void {
+    super.checkMayGoOn(attempt);
+    if (this.round.isOver) endRound();
+  }
+
+  override resolve(recipe: Recipe): Awaitable<Started> {
     if (recipe.lifetime === 'session' && !this.session) this.server.warnOfNoSession(recipe.name);
     return super.resolve(recipe);
   }
 
-  finish(params: unknown): Awaitable<unknown> {
+  finish(params: unknown, attempt: McpAttempt): Awaitable<unknown> {
     if (!this.exchange) return undefined;
-    const builtIn = BUILT_IN_METHODS.get(this.method);
+    const builtIn = this.server.methods.get(this.method);
     if (!builtIn) throw methodNotFound(this.method);
-    return builtIn(params as JsonObject, this);
+    return builtIn(params as JsonObject, attempt);
   }
 
-  /** Runs the request through its chain. An open question or a new task is the result, whatever the chain said. */
-  answer(chain: Step = finish): Awaitable<unknown> {
-    if (!this.client.isModern || !ASKING_METHODS.has(this.method)) return this.run(chain, this.params);
+  /** Runs the request through its chain. An open question, or a reply given to `endWith`, wins over the chain's. */
+  answer(chain: Step = finishCall): Awaitable<unknown> {
+    if (!this.client.era.asksInRounds || !ASKING_METHODS.has(this.method)) return this.run(chain, this.params);
     const outcome = recovering(
       () => andThen(this.#restore(), () => this.run(chain, this.params)),
       (error) => {
-        if (!this.#round?.open.size && !this.#createTask) throw error;
+        if (!this.#round?.open.size && !this.#otherReply) throw error;
       },
     );
     return andThen(outcome, (result) =>
-      this.#round?.open.size ? this.#inputRequired(this.#round) : (this.#createTask?.() ?? result),
+      this.#round?.open.size ? this.#inputRequired(this.#round) : (this.#otherReply?.() ?? result),
     );
   }
 
-  /** Where the call can become a task, ends this round just before the tool's method. The task is the next round. */
-  deferToTask(scopes: readonly string[]): void {
-    const { tasks } = this.server;
-    // An ACP session's services and editor cannot follow a task to wherever it runs.
-    if (!tasks || !takesTasks(this.client) || this.connection.host) return;
-    this.#createTask = () => this.round.settle().then(() => tasks.create(this, scopes));
-    this.round.unwind();
+  /** Ends this round here, as an open question does, with a reply that says how the call goes on. */
+  endWith(reply: () => Promise<JsonObject>): never {
+    this.#otherReply = () => this.round.settle().then(reply);
+    return this.round.unwind();
   }
 
   /** Sends a notification that belongs to this call. Once it is over, only a session can still be told. */
@@ -129,43 +147,23 @@ export class McpCall extends Call {
     return this.notify('notifications/progress', { progressToken, progress, total, message });
   }
 
-  /** Puts a question to the client, in the way of its era. */
-  async ask(question: Question, key: string | undefined, trustsUnsolicited: boolean): Promise<unknown> {
-    const back = this.exchange?.back;
-    if (!back || !ASKING_METHODS.has(this.method)) {
-      throw new Error(
-        `A question can be asked only under tools/call, prompts/get and resources/read, not ${this.method}`,
-      );
-    }
-    if (this.abortReason) throw this.abortReason;
-    if (this.client.isModern) return this.round.ask(question, key, trustsUnsolicited);
-    if (key !== undefined) this.round.useKey(key);
+  async #askNow(question: Question, signal: AbortSignal): Promise<unknown> {
+    const { method, params } = this.client.era.fitQuestion(question);
     try {
-      return await send(back, question.method, question.params, this.signal);
+      return await send(this.exchange?.back ?? deadEnd(), method, params, signal);
     } catch (cause) {
-      if (this.signal.aborted) throw cause;
-      throw new ToolError(`The client did not answer ${question.method}: ${messageOf(cause)}`, { cause });
+      if (signal.aborted) throw cause;
+      throw new ToolError(`The client did not answer ${method}: ${messageOf(cause)}`, { cause });
     }
-  }
-
-  /** Asks by some other way than MCP, and does not ask again in later rounds. */
-  askOnce<T>(message: string, ask: () => Promise<T>): Promise<T> {
-    return this.round.once(`dialog ${++this.#dialogs} ${digest(message)}`, ask);
-  }
-
-  /** Throws unless the request's headers agree with a tool's mirrored arguments, where it has such headers. */
-  checkMirrored(mirrored: readonly MirroredArgument[]): void {
-    if (mirrored.length > 0 && this.client.isModern && this.origin?.network === 'http')
-      checkArgumentHeaders(this.origin.headers, mirrored, this.params.arguments);
   }
 
   #wayBack(): Port | undefined {
     if (this.exchange && !this.exchange.settled) return this.exchange.back;
-    return this.client.isModern || this.abortReason ? undefined : this.connection.client;
+    return this.client.era.hasSessions && !this.abortReason ? this.connection.client : undefined;
   }
 
   #responses(): JsonObject | undefined {
-    return this.client.isModern && isObject(this.params.inputResponses) ? this.params.inputResponses : undefined;
+    return isObject(this.params.inputResponses) ? this.params.inputResponses : undefined;
   }
 
   /** State is good for one caller, in one session, making one call. */
@@ -181,6 +179,8 @@ export class McpCall extends Call {
     if (requestState == null) return;
     return this.server.seal.open(requestState, this.#binding()).then((memory) => {
       this.#round = new Round(memory as Memory, this.#responses());
+      this.services = this.server.waitingCalls.servicesFor(memory as Memory) ?? this.services;
+      this.services.renewCaller(this.auth);
     });
   }
 

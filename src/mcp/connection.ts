@@ -1,27 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { Session } from '../api/built-ins.js';
 import type { AcpContext } from '../api/context.js';
+import type { ItemInfo } from '../api/item-info.js';
 import { cancelled, InvalidInput, messageOf, methodNotFound, shuttingDown } from '../common/errors.js';
 import { disclose } from '../common/settings.js';
 import type { Scope } from '../container/scope.js';
 import { cancelledId, type Dialect } from '../rpc/dialect.js';
 import { Exchange, type Origin, type Port } from '../rpc/port.js';
 import type { Span } from '../rpc/telemetry.js';
+import type { Frontend } from '../transport/serve.js';
 import { andThen, type Awaitable, isPending, recovering } from '../util/awaitable.js';
 import { isObject, type JsonObject, valueAt } from '../util/json.js';
-import { McpCall } from './call.js';
-import {
-  BATCH_VERSION,
-  type ClientProfile,
-  eraHas,
-  errorFor,
-  LEGACY_VERSIONS,
-  legacyProfile,
-  META,
-  modernProfile,
-  toLegacy,
-  toModern,
-} from './eras.js';
+import { type McpAttempt, McpCall } from './call.js';
+import { selfDescribedClient } from './eras/detect.js';
+import type { ClientProfile } from './eras/era.js';
+import { LEGACY_ERA, legacyProfile } from './eras/legacy.js';
+import { BATCH_VERSION } from './eras/versions.js';
 import { initialize } from './methods/built-in.js';
 import { mcpOperation } from './operation.js';
 import type { McpServer } from './server.js';
@@ -36,10 +30,10 @@ export interface Connection extends Port {
 }
 
 /** The ACP session that an MCP connection lives in, and whose services it shares. */
-export interface Host {
+export interface HostSession {
   readonly id: string;
   readonly scope: Scope;
-  context(call: McpCall, owner: string): AcpContext;
+  context(attempt: McpAttempt, owner: string, item: ItemInfo | undefined): AcpContext;
   /** The span of the session's latest prompt. */
   turnSpan(): Span | undefined;
 }
@@ -73,7 +67,7 @@ export class McpConnection implements Connection, Listener {
     readonly client: Port,
     /** The id that a session will have, where the transport has already chosen it. */
     private readonly sessionId?: string,
-    readonly host?: Host,
+    readonly host?: HostSession,
   ) {}
 
   get version(): string | undefined {
@@ -138,6 +132,7 @@ export class McpConnection implements Connection, Listener {
     const scope =
       this.host?.scope ?? this.server.scope().forSession(new Session({ id: this.sessionId ?? randomUUID() }));
     this.server.bus.listeners.add(this);
+    this.server.bus.listenersOf(scope)?.add(this);
     return (this.session = { profile, scope });
   }
 
@@ -146,21 +141,22 @@ export class McpConnection implements Connection, Listener {
     const { session } = this;
     this.session = undefined;
     this.server.bus.listeners.delete(this);
+    if (session) this.server.bus.listenersOf(session.scope)?.delete(this);
     session?.watches?.end();
     if (!this.host) await session?.scope.stop();
   }
 
   #fail(exchange: Exchange, method: string, thrown: unknown, client: ClientProfile | undefined): void {
     const error = disclose(thrown, method, this.server.settings);
-    exchange.reject(client ? errorFor(client, error) : error);
+    exchange.reject(client?.era.fitError(error) ?? error);
   }
 
   #begin(method: string, params: unknown, origin: Origin | undefined, exchange?: Exchange): McpCall {
     if (!isObject(params)) throw new InvalidInput('params must be an object');
     const meta = isObject(params._meta) ? params._meta : {};
-    const modern = this.#isModern(method, meta, exchange !== undefined) ? modernProfile(meta) : undefined;
+    const modern = selfDescribedClient(method, meta, exchange !== undefined, this.session !== undefined);
     if (exchange) {
-      if (!eraHas(method, modern !== undefined)) throw methodNotFound(method);
+      if (!(modern?.era ?? LEGACY_ERA).hasMethod(method)) throw methodNotFound(method);
       if (!modern && method === 'initialize') this.open(legacyProfile(params));
     }
     const session = modern ? undefined : this.session;
@@ -171,41 +167,46 @@ export class McpConnection implements Connection, Listener {
     return new McpCall(this, method, params, profile, scope, origin, exchange);
   }
 
-  #isModern(method: string, meta: JsonObject, isRequest: boolean): boolean {
-    const claimed = meta[META.version];
-    // Some clients of a session repeat its version there.
-    const claimsModern = claimed !== undefined && !(this.session && LEGACY_VERSIONS.includes(claimed as string));
-    if (!isRequest) return claimsModern && isObject(meta[META.capabilities]);
-    return claimsModern || (!this.session && !eraHas(method, false));
-  }
-
   #answer(call: McpCall): Awaitable<unknown> {
     const { server } = this;
     const { method, client } = call;
     const chain = server.chains.find('request', method);
     const listing = chain ? undefined : server.listCache.get(call);
     if (listing) return listing;
-    const { revision } = server.registry;
+    const { revision } = server.registry.app;
     return andThen(call.answer(chain?.run), (result) => {
       if (!isObject(result)) throw new Error(`The result of ${method} must be an object`);
-      const finished = client.isModern
-        ? toModern(method, result, server.resultMeta)
-        : toLegacy(method, result, client.version);
+      const { era, version } = client;
+      const finished = era.sealResult(method, era.fitContent(method, result, version), server.settings.info);
       return call.isSameForAll && !chain ? server.listCache.keep(call, finished, revision) : finished;
     });
   }
 
   async #initialize(call: McpCall): Promise<JsonObject> {
     const { session } = this;
+    // What its services add as they start is no change, and nothing should come before the reply.
+    const listeners = session && this.server.bus.listenersOf(session.scope);
+    listeners?.delete(this);
     try {
       // The session is usable at once, but the reply waits for its services.
       const result = await andThen(session?.scope.start(), () => this.#answer(call));
-      const whole = { ...initialize({}, call), ...(result as JsonObject) };
+      const whole = { ...initialize(call), ...(result as JsonObject) };
       call.client.version = String(whole.protocolVersion);
+      if (this.session === session) listeners?.add(this);
       return whole;
     } catch (error) {
       if (this.session === session) await this.close();
       throw error;
     }
   }
+}
+
+/** Serves a connection as an MCP server. */
+export function mcpFrontend(connect: (client: Port) => Connection): Frontend {
+  return (peer) => {
+    const connection = connect(peer);
+    peer.dialect = mcpDialect(() => connection.version);
+    peer.handler = connection;
+    return { close: () => connection.close() };
+  };
 }

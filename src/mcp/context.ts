@@ -6,25 +6,48 @@ import type {
 } from '@modelcontextprotocol/server';
 import type { Auth, Session } from '../api/built-ins.js';
 import type { AcpContext, Context, Elicited, HttpHeaders, QuestionOptions } from '../api/context.js';
+import type { ItemInfo } from '../api/item-info.js';
 import type { Log } from '../api/log.js';
 import type { Result } from '../api/methods.js';
 import type { Described, SchemaSource } from '../api/schema-source.js';
 import { createLog } from '../common/log.js';
+import type { Asker } from '../container/recipe.js';
+import { ATTEMPT } from '../router/call.js';
 import { type Awaitable, mayGoUnawaited } from '../util/awaitable.js';
 import type { JsonObject } from '../util/json.js';
-import type { McpCall } from './call.js';
+import type { McpAttempt, McpCall } from './call.js';
 import { confirm, elicit, elicitUrl, roots, sample } from './questions/questions.js';
+import { digest } from './questions/seal.js';
 
 const NO_HEADERS: HttpHeaders = Object.freeze({});
 
-/** A call, as one class's method sees it. */
+/** An attempt at a call, as one class's method sees it. */
 export class McpContext implements Context {
-  readonly #call: McpCall;
-  readonly #owner: string;
+  readonly #attempt: McpAttempt;
+  readonly #owner: Asker;
+  readonly #item: ItemInfo | undefined;
 
-  constructor(call: McpCall, owner: string) {
-    this.#call = call;
+  constructor(attempt: McpAttempt, owner: Asker, item: ItemInfo | undefined) {
+    this.#attempt = attempt;
     this.#owner = owner;
+    this.#item = item;
+  }
+
+  get [ATTEMPT](): McpAttempt {
+    return this.#attempt;
+  }
+
+  /** The client's latest request. */
+  get #call(): McpCall {
+    return this.#attempt.call.carrier;
+  }
+
+  get item(): ItemInfo | undefined {
+    return this.#item;
+  }
+
+  get parent(): Context | undefined {
+    return this.#attempt.call.parent;
   }
 
   get protocol(): 'mcp' {
@@ -32,11 +55,11 @@ export class McpContext implements Context {
   }
 
   get method(): string {
-    return this.#call.method;
+    return this.#attempt.call.method;
   }
 
   get signal(): AbortSignal {
-    return this.#call.signal;
+    return this.#attempt.signal;
   }
 
   get meta(): JsonObject {
@@ -68,14 +91,14 @@ export class McpContext implements Context {
   }
 
   get acp(): AcpContext | undefined {
-    return this.#call.connection.host?.context(this.#call, this.#owner);
+    return this.#call.connection.host?.context(this.#attempt, this.#owner.name, this.#item);
   }
 
   get log(): Log {
     return createLog((level, message, details) => {
       const data =
         details === undefined ? message : { message, data: details instanceof Error ? details.message : details };
-      this.#call.log(level, this.#owner, data);
+      this.#call.log(level, this.#owner.name, data);
     });
   }
 
@@ -89,9 +112,12 @@ export class McpContext implements Context {
 
   confirm(message: string, { key }: QuestionOptions = {}): Promise<boolean> {
     const { acp } = this;
-    return mayGoUnawaited(
-      acp ? this.#call.askOnce(message, () => acp.confirm(message)) : confirm(this.#call, message, key),
-    );
+    const attempt = this.#attempt;
+    if (!acp) return mayGoUnawaited(confirm(attempt, message, key));
+    // The editor's dialog is no question of MCP's, so it is a step: a later round or a retry does not open it again.
+    const { round } = attempt.call;
+    const step = `dialog ${round.keys.countUse('dialog', attempt)} ${digest(message)}`;
+    return mayGoUnawaited(round.once(step, () => acp.confirm(message), attempt));
   }
 
   elicit<S extends SchemaSource>(
@@ -99,22 +125,22 @@ export class McpContext implements Context {
     message: string,
     { key }: QuestionOptions = {},
   ): Promise<Elicited<Described<S>>> {
-    return mayGoUnawaited(elicit(this.#call, form, message, key, this.#owner) as Promise<Elicited<Described<S>>>);
+    return mayGoUnawaited(elicit(this.#attempt, form, message, key, this.#owner) as Promise<Elicited<Described<S>>>);
   }
 
   elicitUrl(url: string, message: string, { key }: QuestionOptions = {}): ReturnType<Context['elicitUrl']> {
-    return mayGoUnawaited(elicitUrl(this.#call, url, message, key));
+    return mayGoUnawaited(elicitUrl(this.#attempt, url, message, key));
   }
 
   sample(params: CreateMessageRequestParams, { key }: QuestionOptions = {}): Promise<Result<'sampling/createMessage'>> {
-    return mayGoUnawaited(sample(this.#call, params, key) as Promise<Result<'sampling/createMessage'>>);
+    return mayGoUnawaited(sample(this.#attempt, params, key) as Promise<Result<'sampling/createMessage'>>);
   }
 
   roots({ key }: QuestionOptions = {}): Promise<Root[]> {
-    return mayGoUnawaited(roots(this.#call, key));
+    return mayGoUnawaited(roots(this.#attempt, key));
   }
 
   once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
-    return mayGoUnawaited(this.#call.round.once(`once ${key}`, step));
+    return mayGoUnawaited(this.#attempt.call.round.once(`once ${key}`, step, this.#attempt));
   }
 }

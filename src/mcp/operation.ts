@@ -1,10 +1,9 @@
 // OpenTelemetry's semantic conventions for MCP.
-import { valueAt } from '../util/json.js';
 import type { Origin } from '../rpc/port.js';
 import type { Operation } from '../rpc/telemetry.js';
-import { BUILT_IN_METHODS } from './methods/built-in.js';
+import { valueAt } from '../util/json.js';
 import type { McpConnection } from './connection.js';
-import { LEGACY_VERSIONS, META, MODERN_VERSION } from './eras.js';
+import { LEGACY_VERSIONS, META, MODERN_VERSION } from './eras/versions.js';
 
 const NAMED = new Map<string, 'tool' | 'prompt'>([
   ['tools/call', 'tool'],
@@ -22,7 +21,7 @@ export function mcpOperation(
   params: unknown,
   origin: Origin | undefined,
 ): Operation {
-  const isKnown = BUILT_IN_METHODS.has(method) || server.chains.handlers.some((handler) => handler.method === method);
+  const isKnown = server.methods.has(method) || server.chains.handlers.some((handler) => handler.method === method);
   const known = isKnown ? method : '_OTHER';
   const kind = NAMED.get(method);
   const name = text(valueAt(params, 'name'));

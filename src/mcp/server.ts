@@ -1,34 +1,40 @@
 import type { ServerCapabilities } from '@modelcontextprotocol/server';
 import type { Backend } from '../api/backend.js';
-import { Catalog, type ItemKind } from '../api/built-ins.js';
-import { ErrorCode } from '../api/errors.js';
+import type { ItemKind } from '../api/built-ins.js';
 import type { Replica } from '../backend/replica.js';
-import { Refusal } from '../common/errors.js';
+import { lateAtShutdown } from '../common/errors.js';
 import type { Settings } from '../common/settings.js';
-import type { ServiceGraph } from '../container/graph.js';
+import type { Warnings } from '../common/warnings.js';
 import type { Scope } from '../container/scope.js';
-import type { Tasks } from '../features/tasks/tasks.js';
 import type { Chains } from '../router/chains.js';
 import type { Plans } from '../router/plans.js';
 import type { Telemetry } from '../rpc/telemetry.js';
 import { type Deferred, deferred, within } from '../util/awaitable.js';
-import type { JsonObject } from '../util/json.js';
+import { type JsonObject, viaJson } from '../util/json.js';
 import { LinkedBag } from '../util/linked-bag.js';
+import { mergeDeep } from '../util/merge.js';
 import type { McpCall } from './call.js';
 import type { ItemRegistry } from './catalog/item-registry.js';
 import { ListCache } from './catalog/list-cache.js';
-import { META } from './eras.js';
+import type { Era } from './eras/era.js';
+import type { BuiltInMethod, ProtocolFeature } from './feature.js';
+import { builtInMethods } from './methods/built-in.js';
 import { Seal } from './questions/seal.js';
+import { WaitingCalls } from './questions/waiting-calls.js';
 import type { NotificationBus } from './subscriptions/notification-bus.js';
 
 /** What an app's MCP side is made of. */
 export interface McpParts {
   settings: Settings;
-  graph: ServiceGraph;
+  warnings: Warnings;
   plans: Plans;
   chains: Chains;
   registry: ItemRegistry;
   bus: NotificationBus;
+  features: readonly ProtocolFeature[];
+  /** The extensions that the modules declare. */
+  extensions: JsonObject | undefined;
+  backend: Backend | undefined;
   /** The app's scope. A restarted app has a new one. */
   scope: () => Scope;
 }
@@ -36,44 +42,46 @@ export interface McpParts {
 /** All that an app's MCP connections share. */
 export class McpServer {
   readonly settings: Settings;
-  readonly graph: ServiceGraph;
+  readonly warnings: Warnings;
   readonly plans: Plans;
   readonly chains: Chains;
   readonly registry: ItemRegistry;
   readonly bus: NotificationBus;
+  readonly features: readonly ProtocolFeature[];
   readonly scope: () => Scope;
+  readonly methods: ReadonlyMap<string, BuiltInMethod>;
   readonly seal: Seal;
   readonly listCache: ListCache;
+  readonly waitingCalls: WaitingCalls;
+  /** What it offers in either era, but for extensions. */
   readonly capabilities: ServerCapabilities;
-  /** The `_meta` of every 2026 result. */
-  readonly resultMeta: JsonObject;
   isClosing = false;
   /** Set while the app runs, if an OpenTelemetry SDK is registered. */
   telemetry: Telemetry | undefined;
-  /** Set while the app runs, if it has tasks or other replicas. */
+  /** Set while the backend is open. */
   replica: Replica | undefined;
-  /** Set while the app runs, if any tool is a task or could become one. */
-  tasks: Tasks | undefined;
   readonly #open = new LinkedBag<McpCall>();
   #idle: Deferred<void> | undefined;
   #hasWarned = false;
 
-  constructor(parts: McpParts) {
+  constructor(private readonly parts: McpParts) {
     this.settings = parts.settings;
-    this.graph = parts.graph;
+    this.warnings = parts.warnings;
     this.plans = parts.plans;
     this.chains = parts.chains;
     this.registry = parts.registry;
     this.bus = parts.bus;
+    this.features = parts.features;
     this.scope = parts.scope;
+    this.methods = builtInMethods(parts.features);
     this.seal = new Seal(this.settings.secret, this.settings.limits.questionMs);
     this.listCache = new ListCache(this.registry);
-    this.resultMeta = { [META.serverInfo]: this.settings.info };
+    this.waitingCalls = new WaitingCalls(this.settings.limits);
 
-    // A module that injects the catalog may add anything later, and capabilities are told only once.
+    // An app whose catalog can grow may gain anything later, and capabilities are told only once.
     const has = (kind: ItemKind, ...methods: string[]) =>
-      this.graph.recipe(Catalog) !== undefined ||
-      this.registry.byKind[kind].size > 0 ||
+      this.registry.canGrow ||
+      this.registry.app.byKind[kind].size > 0 ||
       methods.some((method) => this.chains.handles(method));
     const resources = has('resource', 'resources/list', 'resources/templates/list', 'resources/read');
     const prompts = has('prompt', 'prompts/list', 'prompts/get');
@@ -89,23 +97,29 @@ export class McpServer {
   /** Whether there is anything here for an agent to use. */
   get hasOffer(): boolean {
     const { tools, resources, prompts } = this.capabilities;
-    return (tools ?? resources ?? prompts) !== undefined;
+    return (tools ?? resources ?? prompts ?? this.parts.extensions) !== undefined;
   }
 
-  /** Opens the backend. An app that has no use for it loads none of its code. */
-  async openBackend(backend: Backend | undefined): Promise<void> {
-    const tools = [...this.registry.byKind.tool.values()];
-    const hasTasks = this.graph.recipe(Catalog) !== undefined || tools.some(({ task }) => task);
-    if (!hasTasks && !backend?.isShared) return;
+  /** What a client of an era is told of the server. It is a copy, since handlers may edit it. */
+  capabilitiesFor(era: Era): JsonObject {
+    const declared = this.features.map((feature) => feature.extensions).reduce(mergeDeep, this.parts.extensions);
+    const extensions = era.extensionsOf(declared ?? {});
+    return viaJson({ ...this.capabilities, ...(Object.keys(extensions).length > 0 && { extensions }) });
+  }
+
+  /** Opens the backend, unless it is open. An app that has no use for it loads none of its code. */
+  async openBackend(): Promise<Replica> {
+    if (this.replica) return this.replica;
+    const { backend } = this.parts;
     const { Replica } = await import('../backend/replica.js');
-    const replica = (this.replica = await Replica.open(backend, this.settings));
-    if (backend?.isShared) this.bus.join(replica);
-    if (hasTasks) this.tasks = new (await import('../features/tasks/tasks.js')).Tasks(this, replica);
+    this.replica = await Replica.open(backend, this.settings);
+    if (backend?.isShared) this.bus.join(this.replica);
+    return this.replica;
   }
 
   async closeBackend(): Promise<void> {
     await this.replica?.store.close();
-    this.replica = this.tasks = undefined;
+    this.replica = undefined;
   }
 
   /** Counts a call as open until its work ends, and then answers it. */
@@ -132,17 +146,17 @@ export class McpServer {
     const { shutdownMs } = this.settings.limits;
     this.isClosing = true;
     for (const listener of this.bus.listeners) listener.end?.();
-    const requests = !this.#open.isEmpty && within(shutdownMs, (this.#idle = deferred()).promise);
-    await Promise.all([requests, this.tasks?.worker.drain()]);
-    const late = new Refusal(
-      503,
-      ErrorCode.internalError,
-      `The server shut down before the request ended: limits.shutdownMs is ${shutdownMs}`,
-    );
+    const requests = this.#open.isEmpty ? Promise.resolve() : (this.#idle ??= deferred()).promise;
+    // No later round will be let in, so the calls that wait for one end too.
+    const ended = Promise.all([this.waitingCalls.close(), requests.then(() => this.waitingCalls.close())]);
+    await Promise.all([within(shutdownMs, ended), ...this.features.map((feature) => feature.drain())]);
+    this.#idle = undefined;
+    const late = lateAtShutdown(shutdownMs);
     for (const call of this.#open.takeAll()) {
       call.exchange?.reject(late);
       call.abort(late);
     }
+    void this.waitingCalls.close();
   }
 
   warnOfNoSession(service: string): void {

@@ -1,12 +1,13 @@
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { Protocol, Side } from '../api/methods.js';
-import { Refusal } from '../common/errors.js';
 import { needsSession } from '../container/recipe.js';
-import type { Plan } from '../schema/plan.js';
+import type { ServedClass } from '../container/service-checks.js';
 import { andThen } from '../util/awaitable.js';
 import { isObject } from '../util/json.js';
-import { type Call, nextOf, type Step } from './call.js';
-import { passesGuards, type Target } from './target.js';
+import { type Attempt, nextOf, type Step } from './attempt.js';
+import { finishCall } from './call.js';
+import type { BoundPlan } from './plans.js';
+import { notAllowed, passesGuards, type Target } from './target.js';
 import type { Definition, MessageKind } from './vocabulary.js';
 
 /** An `@OnRequest` or `@OnNotification` method, with its defaults filled in. */
@@ -16,7 +17,8 @@ export interface Handler {
   readonly protocols: readonly Protocol[];
   readonly from: Side | undefined;
   readonly target: Target;
-  readonly input: Plan | undefined;
+  readonly service: ServedClass;
+  readonly input: BoundPlan | undefined;
 }
 
 /** The handlers of one method, composed. */
@@ -30,47 +32,48 @@ export interface Chain {
 function admit(
   { target, input }: Handler,
   skip: Step,
-  body: (checked: unknown, params: unknown, call: Call) => unknown,
+  body: (checked: unknown, params: unknown, attempt: Attempt) => unknown,
 ): Step {
   const guardsNeedSession = target.guards.some(needsSession);
-  return (params, call) => {
-    if (target.needsSession && !call.admitsSessionHandlers()) return skip(params, call);
+  return (params, attempt) => {
+    const { call } = attempt;
+    if (target.needsSession && !call.admitsSessionHandlers()) return skip(params, attempt);
     // A guard is never skipped: without the session that it needs, it refuses.
-    const allowed = (!guardsNeedSession || call.admitsSessionHandlers()) && passesGuards(target.guards, call);
+    const allowed = (!guardsNeedSession || call.admitsSessionHandlers()) && passesGuards(target, attempt);
     return andThen(allowed, (passed) => {
-      if (!passed) throw new Refusal(200, ErrorCode.invalidRequest, `${call.method} is not allowed`);
-      return andThen(input ? input.run(params, call) : params, (checked) => body(checked, params, call));
+      if (!passed) throw notAllowed(call.method);
+      return andThen(input ? input.run(params, attempt) : params, (checked) => body(checked, params, attempt));
     });
   };
 }
 
 function requestLink(rest: Step, handler: Handler): Step {
   const { target } = handler;
-  return admit(handler, rest, (checked, params, call) =>
-    andThen(target.invoke(checked, call, nextOf(rest, params, call, target.where)), (result) => {
+  return admit(handler, rest, (checked, params, attempt) =>
+    andThen(target.invoke(checked, attempt, nextOf(rest, params, attempt, target.where)), (result) => {
       if (result !== undefined) return result;
-      throw new Error(`${target.where} returned nothing for ${call.method}. Return a result, or \`return next()\`.`);
+      const { method } = attempt.call;
+      throw new Error(`${target.where} returned nothing for ${method}. Return a result, or \`return next()\`.`);
     }),
   );
 }
 
 function notificationLink(rest: Step, handler: Handler): Step {
-  return admit(handler, rest, (checked, params, call) =>
-    andThen(handler.target.invoke(checked, call), (result) =>
-      result === null ? undefined : rest(isObject(result) ? result : params, call),
+  return admit(handler, rest, (checked, params, attempt) =>
+    andThen(handler.target.invoke(checked, attempt), (result) =>
+      result === null ? undefined : rest(isObject(result) ? result : params, attempt),
     ),
   );
 }
 
 function compose(kind: MessageKind, handlers: readonly Handler[], definition?: Definition): Chain | undefined {
   if (handlers.length === 0) return undefined;
-  const link = kind === 'request' ? requestLink : notificationLink;
-  const first = handlers.reduceRight<Step>(link, (params, call) => call.finish(params));
-  const run: Step = (params, call) => {
+  const first = handlers.reduceRight<Step>(kind === 'request' ? requestLink : notificationLink, finishCall);
+  const run: Step = (params, attempt) => {
     const given = params ?? {};
     const fault = definition?.check(given);
-    if (fault) throw new RpcError(ErrorCode.invalidParams, `Invalid params for ${call.method}: ${fault}`);
-    return first(given, call);
+    if (fault) throw new RpcError(ErrorCode.invalidParams, `Invalid params for ${attempt.call.method}: ${fault}`);
+    return first(given, attempt);
   };
   return { handlers, run };
 }

@@ -1,10 +1,12 @@
 import type { AcpProtocol, Protocol, Side } from '../api/methods.js';
-import type { SchemaSource } from '../api/schema-source.js';
 import { checkOptionNames } from '../common/option-names.js';
 import type { Problems } from '../common/problems.js';
-import type { Plan } from '../schema/plan.js';
+import type { Warnings } from '../common/warnings.js';
+import { versionObstacles } from './acp-versions.js';
 import { Chains, type Handler } from './chains.js';
-import type { Route } from './target.js';
+import type { Plans } from './plans.js';
+import type { Route } from './routes.js';
+import type { RuleBook } from './rules.js';
 import type { MessageKind, Vocabulary } from './vocabulary.js';
 
 const PROTOCOLS: readonly Protocol[] = ['mcp', 'acp', 'acp2'];
@@ -13,8 +15,10 @@ const DECORATORS = { request: '@OnRequest', notification: '@OnNotification' };
 /** What the router needs from the rest of the app. */
 export interface RouterParts {
   vocabularies: Record<Protocol, Vocabulary>;
-  compileInput: (source: SchemaSource, where: string) => Plan;
+  plans: Plans;
+  book: RuleBook;
   problems: Problems;
+  warnings: Warnings;
 }
 
 /** An app's handler chains for every protocol and sender, built once. */
@@ -42,29 +46,32 @@ export class Router {
       return { client: sentBy('client'), agent: sentBy('agent') };
     };
     this.chains = { mcp: build('mcp'), acp: build('acp'), acp2: build('acp2') };
-
-    // A class whose rules exist for one version only would be bypassed in the other.
-    const servicesFor = (protocol: AcpProtocol) =>
-      new Set(declared.filter((_, at) => handlers[at]?.protocols.includes(protocol)).map(({ service }) => service));
-    const [v1, v2] = [servicesFor('acp'), servicesFor('acp2')];
-    this.obstacles = {
-      acp: [...v2].filter((service) => !v1.has(service)).map(({ name }) => name),
-      acp2: [...v1].filter((service) => !v2.has(service)).map(({ name }) => name),
-    };
-    const { acp: onlyV2, acp2: onlyV1 } = this.obstacles;
-    if (onlyV1.length > 0 && onlyV2.length > 0) {
-      const message = `handles only ACP v1, and ${onlyV2.join(', ')} only v2, so the module speaks neither. Give one of them handlers for the other version too.`;
-      parts.problems.add('NO_ACP_VERSION', onlyV1.join(', '), message);
-    }
+    this.obstacles = versionObstacles(handlers, parts);
   }
 
   #handler(route: Route<MessageKind>): Handler {
-    const { kind, method, options, target } = route;
+    const { kind, method, options, target, service } = route;
     checkOptionNames(options, ['protocol', 'from', 'input'], target.where, this.parts.problems);
-    const input = options.input && this.parts.compileInput(options.input, target.where);
+    const input = options.input && this.parts.plans.input(options.input, target, this.parts.problems);
     const protocols = this.#protocolsOf(route);
     if (method !== '*') for (const protocol of protocols) this.#checkFit(route, protocol);
-    return { kind, method, protocols, from: options.from, target, input };
+    const handler = { kind, method, protocols, from: options.from, target, service, input };
+    this.#checkGuards(handler);
+    return handler;
+  }
+
+  /** A refusal at a handler fails the request, and that may be one which other modules serve too. */
+  #checkGuards({ method, protocols, target }: Handler): void {
+    const { book, vocabularies, warnings } = this.parts;
+    const guarded = book
+      .modulesAbove(target.owner)
+      .find(({ importers, decorations }) => importers.length > 0 && decorations.guards.length > 0);
+    const defines = (protocol: Protocol) => vocabularies[protocol]().some((known) => known.method === method);
+    if (!guarded || !(method === '*' || protocols.some(defines))) return;
+    const message =
+      `handles '${method}' under the guards of ${guarded.name}, so whoever they refuse loses that method for the ` +
+      'whole app. Move the handler to a module without guards, or the guards to the root.';
+    warnings.add('GUARDED_SHARED_HANDLER', target.where, message);
   }
 
   #protocolsOf({ method, options: { protocol }, target }: Route<MessageKind>): readonly Protocol[] {

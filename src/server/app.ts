@@ -1,32 +1,47 @@
 import { acpVocabularies } from '../acp/vocabulary.js';
-import { Catalog, Notifier } from '../api/built-ins.js';
+import { Caller, Catalog, Notifier, Session, SessionCatalog } from '../api/built-ins.js';
+import { Discovery } from '../api/discovery.js';
+import { Logger } from '../api/log.js';
 import type { Class } from '../api/schema-source.js';
 import { checkOptionNames } from '../common/option-names.js';
 import { Problems } from '../common/problems.js';
 import type { Settings } from '../common/settings.js';
+import { Warnings } from '../common/warnings.js';
 import { ServiceGraph } from '../container/graph.js';
-import { listProviders } from '../container/modules.js';
+import type { BuiltInService } from '../container/lookup.js';
+import { ModuleGraph } from '../container/module-graph.js';
+import type { Asker } from '../container/recipe.js';
 import { Scope } from '../container/scope.js';
-import { type Identifier, moduleOptionsOf } from '../decorators/module.js';
+import type { Identifier } from '../decorators/module.js';
+import { TasksFeature } from '../features/tasks/feature.js';
+import { AppCatalog, OneSessionCatalog } from '../mcp/catalog/catalog-services.js';
+import { declareItems } from '../mcp/catalog/declared-items.js';
 import { ItemRegistry } from '../mcp/catalog/item-registry.js';
+import { AppDiscovery } from '../mcp/discovery.js';
+import { ItemSupplier } from '../mcp/feature.js';
 import { McpServer } from '../mcp/server.js';
 import { NotificationBus } from '../mcp/subscriptions/notification-bus.js';
 import { mcpVocabulary } from '../mcp/vocabulary.js';
 import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
-import { findRoutes } from '../router/target.js';
+import { findRoutes, type Route } from '../router/routes.js';
+import { RuleBook } from '../router/rules.js';
 import { loadTelemetry, type Telemetry } from '../rpc/telemetry.js';
 import { type AppOptions, checkOptions, peerSettings, SERVER_OPTIONS, type ServerOptions } from './options.js';
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
 export class App {
   readonly settings: Settings;
+  readonly warnings = new Warnings();
   readonly graph: ServiceGraph;
   readonly router: Router;
   readonly registry: ItemRegistry;
   readonly mcp: McpServer;
   scope: Scope;
   telemetry: Telemetry | undefined;
+  readonly #bus: NotificationBus;
+  readonly #book: RuleBook;
+  readonly #routes: readonly Route[];
   #leases = 0;
   /** Starts and stops, one after another. */
   #life: Promise<void> = Promise.resolve();
@@ -37,51 +52,64 @@ export class App {
     private readonly options: AppOptions & Pick<ServerOptions, 'backend'>,
     optionNames: readonly string[] = SERVER_OPTIONS,
   ) {
+    const { warnings } = this;
     const problems = new Problems();
-    const listings = listProviders(module, options.providers ?? [], problems);
-    const root = moduleOptionsOf(module);
-    if (!root) problems.check();
+    const modules = new ModuleGraph(module, options.providers ?? [], problems, warnings);
+    const { name = module.name, version = '0.0.0', instructions } = modules.root.options;
     checkOptionNames(options, optionNames, 'options', problems);
     checkOptions(options, problems);
     const settings = (this.settings = {
       ...peerSettings(options, problems),
-      info: { name: root?.name ?? module.name, version: root?.version ?? '0.0.0' },
-      instructions: root?.instructions,
+      info: { name, version },
+      instructions,
       maskErrors: options.maskErrors ?? false,
       strictInput: options.strictInput ?? false,
       secret: options.secret,
     });
 
-    const bus = new NotificationBus();
-    const builtIns = new Map<Identifier, () => unknown>([
-      [Notifier, () => bus],
-      [Catalog, () => this.registry],
-      [McpServer, () => this.mcp],
-    ]);
-    const graph = (this.graph = new ServiceGraph(listings, builtIns, problems));
+    const parts = { modules, builtIns: this.#builtIns(), resolve: options.resolve, warnings };
+    const graph = (this.graph = new ServiceGraph(parts, problems));
     const plans = new Plans(graph, settings);
-    const routes = findRoutes(graph, problems);
-    this.router = new Router(routes, {
-      vocabularies: { mcp: mcpVocabulary, ...acpVocabularies },
-      compileInput: (source, where) => plans.input(source, where, problems),
-      problems,
-    });
-    const registry = (this.registry = new ItemRegistry(plans, bus, options.tools ?? {}));
-    registry.load(routes, problems);
-    // A service that has the catalog may add the filter's tools as it starts.
-    if (!graph.recipe(Catalog)) registry.checkFilter(problems);
+    const book = (this.#book = new RuleBook(graph, problems));
+    const routes = (this.#routes = findRoutes(graph, book, problems, warnings));
+    const vocabularies = { mcp: mcpVocabulary, ...acpVocabularies };
+    this.router = new Router(routes, { vocabularies, plans, book, problems, warnings });
+
+    const sessionSuppliers = graph.sessionServicesUsing(SessionCatalog);
+    const bus = (this.#bus = new NotificationBus(sessionSuppliers.length > 0));
+    const canGrow = [Catalog, SessionCatalog, ItemSupplier].some((id) => graph.uses(id));
+    const registry = (this.registry = new ItemRegistry({
+      filter: options.tools ?? {},
+      bus,
+      canGrow,
+      sessionSuppliers,
+    }));
+    const features = [new TasksFeature()];
+    declareItems(registry.app, routes, { plans, features }, problems);
+    // Otherwise a service may add the filter's tools as it starts.
+    if (!canGrow) registry.checkFilter(problems, warnings);
     problems.check();
+    graph.compareWithTypedi();
+    warnings.logTo(settings.logger);
 
     this.scope = Scope.forApp(graph, settings.logger);
     this.mcp = new McpServer({
       settings,
-      graph,
+      warnings,
       plans,
       registry,
       bus,
+      features,
+      extensions: modules.extensions,
+      backend: options.backend,
       chains: this.router.chains.mcp.client,
       scope: () => this.scope,
     });
+  }
+
+  /** Whether starting it may show items or mistakes that boot cannot see. */
+  get learnsAtStart(): boolean {
+    return this.registry.canGrow || this.graph.uses(Discovery) || this.graph.host !== undefined;
   }
 
   /** Starts the services unless they are running. Resolves to the function that ends the lease. */
@@ -98,16 +126,41 @@ export class App {
     return release;
   }
 
+  /** None is made before the app starts, and so each may use all its parts. */
+  #builtIns(): Map<Identifier, BuiltInService> {
+    const supplier = (asker: Asker) => new ItemSupplier(this.mcp, this.#book, asker);
+    return new Map<Identifier, BuiltInService>([
+      [Logger, { make: () => this.settings.logger }],
+      [Notifier, { make: () => this.#bus }],
+      [Session, { lifetime: 'session', make: (_asker, scope) => scope.session }],
+      [Caller, { lifetime: 'request', make: (_asker, scope) => scope.caller }],
+      [Catalog, { isPerAsker: true, make: (asker) => new AppCatalog(supplier(asker), asker) }],
+      [
+        SessionCatalog,
+        {
+          lifetime: 'session',
+          isPerAsker: true,
+          make: (asker, scope) => new OneSessionCatalog(supplier(asker), scope),
+        },
+      ],
+      [Discovery, { isPerAsker: true, make: (asker) => new AppDiscovery(this.mcp, this.#routes, asker) }],
+      [ItemSupplier, { isPerAsker: true, make: supplier }],
+    ]);
+  }
+
   async #start(): Promise<void> {
-    this.mcp.isClosing = false;
-    await this.mcp.openBackend(this.options.backend);
-    await this.scope.start();
+    const { mcp, graph, scope } = this;
+    mcp.isClosing = false;
+    await graph.host?.fill(graph.all);
+    if (this.options.backend?.isShared) await mcp.openBackend();
+    await scope.start();
+    graph.compareWithTypedi((recipe) => scope.instanceOf(recipe));
     // A service may be what registers the SDK.
-    this.telemetry = this.mcp.telemetry = await loadTelemetry();
+    this.telemetry = mcp.telemetry = await loadTelemetry();
     const problems = new Problems();
-    this.registry.checkFilter(problems);
+    this.registry.checkFilter(problems, this.warnings);
     problems.check();
-    await this.mcp.tasks?.worker.start();
+    for (const feature of mcp.features) await feature.start(mcp);
   }
 
   async #stop(): Promise<void> {

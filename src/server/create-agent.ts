@@ -1,13 +1,14 @@
 import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
+import { disposable } from '../util/disposable.js';
 import { App } from './app.js';
 import { moduleComponent, runnable } from './components.js';
-import { agentFace } from './faces.js';
+import { agentFrontend } from './frontends.js';
 import { Lifecycle } from './lifecycle.js';
 import { APP_OPTIONS, type AppOptions } from './options.js';
 
 /** A module, ready to serve as an ACP agent. */
-export interface Agent {
+export interface Agent extends AsyncDisposable {
   /** Serves stdio. */
   listen(): Promise<void>;
   close(): Promise<void>;
@@ -20,11 +21,11 @@ export function createAgent(module: Class, options: AppOptions = {}): Agent {
   const settings = { logger: app.settings.logger, trace: options.trace };
   const component = moduleComponent(app, 'agent');
   const agent = {
-    listen: () => lifecycle.listenOnStdio(agentFace([component], settings)),
+    listen: () => lifecycle.listenOnStdio(agentFrontend([component], settings)),
     close: () => lifecycle.close(),
   };
   return runnable(
-    agent,
+    disposable(agent),
     'agent',
     lifecycle.own(options.trace === undefined ? component : chainOf(component.name, [component], settings)),
   );

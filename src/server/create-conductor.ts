@@ -3,8 +3,9 @@ import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Spelling } from '../acp/pipeline/envelope.js';
 import { checkOptionNames } from '../common/option-names.js';
 import { Problems } from '../common/problems.js';
+import { disposable } from '../util/disposable.js';
 import { componentOf, type Program, runnable } from './components.js';
-import { agentFace, proxyFace } from './faces.js';
+import { agentFrontend, proxyFrontend } from './frontends.js';
 import { Lifecycle } from './lifecycle.js';
 import { CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
 
@@ -21,7 +22,7 @@ export interface ConductorOptions extends ConnectionOptions {
 }
 
 /** A chain of ACP proxies, with or without an agent at its end. */
-export interface Conductor {
+export interface Conductor extends AsyncDisposable {
   /** Serves stdio. The components start on the first `initialize`. */
   listen(): Promise<void>;
   close(): Promise<void>;
@@ -40,10 +41,11 @@ export function createConductor(options: ConductorOptions): Conductor {
     ...(agent === undefined ? [] : [componentOf(agent, 'agent', settings)]),
   ];
   const lifecycle = new Lifecycle(settings);
-  const [role, face] = agent === undefined ? (['proxy', proxyFace] as const) : (['agent', agentFace] as const);
+  const [role, frontend] =
+    agent === undefined ? (['proxy', proxyFrontend] as const) : (['agent', agentFrontend] as const);
   const conductor = {
-    listen: () => lifecycle.listenOnStdio(face(components, settings)),
+    listen: () => lifecycle.listenOnStdio(frontend(components, settings)),
     close: () => lifecycle.close(),
   };
-  return runnable(conductor, role, lifecycle.own(chainOf(name, components, settings)));
+  return runnable(disposable(conductor), role, lifecycle.own(chainOf(name, components, settings)));
 }

@@ -2,16 +2,17 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { bridge } from '../acp/bridge/bridge.js';
 import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
+import { disposable } from '../util/disposable.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program, runnable } from './components.js';
-import { agentFace, eitherFace, mcpFace, proxyFace } from './faces.js';
+import { agentFrontend, eitherFrontend, proxyFrontend, soleMcpFrontend } from './frontends.js';
 import { httpEntrances } from './http-entrances.js';
 import type { ListenOptions } from './http-host.js';
 import { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 
 /** A module, ready to serve as an MCP server or as an ACP proxy. */
-export interface Server {
+export interface Server extends AsyncDisposable {
   /** Serves stdio: as a proxy if a conductor speaks first, and otherwise as an MCP server. */
   listen(): Promise<void>;
   /** Serves MCP over HTTP and WebSocket. */
@@ -39,13 +40,15 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
   const listen = async (where?: ListenOptions) =>
     where
       ? http().listen(where)
-      : lifecycle.listenOnStdio(eitherFace(mcpFace(app), proxyFace([proxy, bridge(settings)], chainSettings)));
+      : lifecycle.listenOnStdio(
+          eitherFrontend(soleMcpFrontend(app), proxyFrontend([proxy, bridge(settings)], chainSettings)),
+        );
 
-  const server: Server = {
+  const server: Omit<Server, keyof AsyncDisposable> = {
     listen: listen as Server['listen'],
     wrap: async (agent) =>
       lifecycle.listenOnStdio(
-        agentFace([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings),
+        agentFrontend([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings),
       ),
     get handler() {
       return http().handler;
@@ -56,7 +59,7 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
     close: () => lifecycle.close(),
   };
   return runnable(
-    server,
+    disposable(server),
     'proxy',
     lifecycle.own(options.trace === undefined ? proxy : chainOf(proxy.name, [proxy], chainSettings)),
   );

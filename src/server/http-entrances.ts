@@ -20,10 +20,16 @@ export function httpEntrances(app: App, options: ServerOptions, lifecycle: Lifec
   };
 }
 
-function refuseScopes({ registry }: App): void {
+/** What is added later cannot stop the app, so its calls are refused instead. */
+function refuseScopes({ registry, warnings }: App): void {
   const problems = new Problems();
-  const message = 'has scopes, but nothing checks tokens. Give createServer the `auth` option.';
-  for (const { scopes, target } of Object.values(registry.byKind).flatMap((shelf) => [...shelf.values()]))
-    if (scopes.length > 0) problems.add('SCOPES_WITHOUT_AUTH', target.where, message);
+  const fix = 'Give createServer the `auth` option.';
+  for (const { scopes, target } of (['tool', 'resource', 'prompt'] as const).flatMap((kind) => registry.all(kind)))
+    if (scopes.length > 0)
+      problems.add('SCOPES_WITHOUT_AUTH', target.where, `has scopes, but nothing checks tokens. ${fix}`);
   problems.check();
+  registry.onAdded.add(({ scopes, target }) => {
+    const message = `has scopes, but nothing checks tokens, so every call over HTTP is refused. ${fix}`;
+    if (scopes.length > 0) warnings.add('UNCHECKABLE_SCOPES', target.where, message);
+  });
 }

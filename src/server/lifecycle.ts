@@ -2,9 +2,8 @@ import type { Component } from '../acp/pipeline/component.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import { messageOf } from '../common/errors.js';
 import type { PeerSettings } from '../rpc/peer.js';
+import { type Frontend, serve } from '../transport/serve.js';
 import { claimStdout, stdioLink } from '../transport/stdio.js';
-import type { Face } from './faces.js';
-import { serve } from './serve.js';
 
 const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
@@ -88,15 +87,15 @@ export class Lifecycle {
   }
 
   /** Serves on stdio. The process ends when stdin does, or when a component of its chain fails. */
-  async listenOnStdio(face: Face): Promise<void> {
+  async listenOnStdio(frontend: Frontend): Promise<void> {
     if (hasStdio) throw new Error('This process is already listening on stdio');
     hasStdio = true;
     claimStdout();
     await this.start();
-    const close = serve(stdioLink(this.settings.limits), face, this.settings, (failure) => {
+    const served = serve(stdioLink(this.settings.limits), frontend, this.settings, (failure) => {
       if (!this.#closed) void this.close().finally(() => process.exit(failure ? 1 : undefined));
     });
-    this.add(() => close().finally(() => process.stdin.destroy()));
+    this.add(() => served.close().finally(() => process.stdin.destroy()));
     this.hearSignals();
   }
 

@@ -6,9 +6,9 @@ import { DEFAULT_LIMITS } from '../common/limits.js';
 import { stderrLogger } from '../common/log.js';
 import { checkOptionNames } from '../common/option-names.js';
 import type { Problems } from '../common/problems.js';
-import type { Provider } from '../decorators/module.js';
+import type { Identifier, Provider } from '../decorators/module.js';
 import type { RateLimit } from '../http/rate-limit.js';
-import type { ToolFilter } from '../mcp/catalog/item-registry.js';
+import type { ToolFilter } from '../mcp/catalog/tool-filter.js';
 import type { PeerSettings } from '../rpc/peer.js';
 import { valueAt } from '../util/json.js';
 
@@ -25,6 +25,8 @@ export interface ConnectionOptions {
 export interface AppOptions extends ConnectionOptions {
   /** Replace the module's providers, or add to them. */
   providers?: readonly Provider[];
+  /** Lets a host's container supply what no module lists. It is asked once for each token, at the start. */
+  resolve?: (token: Identifier) => unknown;
   tools?: ToolFilter;
   /** Turns the repairs of input off, and refuses unknown keys. */
   strictInput?: boolean;
@@ -53,7 +55,15 @@ export interface ServerOptions extends AppOptions {
 /** The names of `ConnectionOptions`. */
 export const CONNECTION_OPTIONS = ['limits', 'logger', 'trace'];
 /** The names of `AppOptions`. */
-export const APP_OPTIONS = [...CONNECTION_OPTIONS, 'providers', 'tools', 'strictInput', 'maskErrors', 'secret'];
+export const APP_OPTIONS = [
+  ...CONNECTION_OPTIONS,
+  'providers',
+  'resolve',
+  'tools',
+  'strictInput',
+  'maskErrors',
+  'secret',
+];
 /** The names of `ServerOptions`. */
 export const SERVER_OPTIONS = [
   ...APP_OPTIONS,
@@ -88,6 +98,8 @@ export function peerSettings(
 export function checkOptions(options: ServerOptions, problems: Problems): void {
   const { secret, tools = {}, healthPath, rateLimit } = options;
   checkAuthOptions(options.auth, problems);
+  if (!['function', 'undefined'].includes(typeof options.resolve))
+    problems.add('BAD_OPTION', 'options.resolve', 'must be a function from a token to its service.');
   if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
     problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
   else if (rateLimit) checkOptionNames(rateLimit, ['requests', 'perMs', 'key'], 'options.rateLimit', problems);
@@ -114,7 +126,8 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
       `is too short. Give ${MIN_SECRET_LENGTH} random characters or more, as from \`openssl rand -hex 32\`.`,
     );
   }
-  const isList = (names: unknown) => names === undefined || Array.isArray(names);
+  const isList = (names: unknown) =>
+    names === undefined || (Array.isArray(names) && names.every((name) => typeof name === 'string'));
   if (!Object.entries(tools).every(([key, names]) => (key === 'only' || key === 'except') && isList(names))) {
     problems.add('BAD_OPTION', 'options.tools', 'must be { only: [names] }, { except: [names] }, or both.');
     problems.check();

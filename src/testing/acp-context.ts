@@ -12,6 +12,7 @@ import {
   type SentMessage,
 } from '../server/in-memory/answers.js';
 import { unlessAborted } from '../util/awaitable.js';
+import { type TestItem, testItem } from './item.js';
 
 /** By method: the result of a request, or a function from its params to the result. */
 export type Replies = Record<string, object | ((params: never) => unknown)>;
@@ -19,6 +20,7 @@ export type Replies = Record<string, object | ((params: never) => unknown)>;
 /** The answers to give, and any facts of the message that the test cares about. */
 export interface TestAcpContextOptions
   extends Pick<Answers, 'confirm'>, Partial<Pick<AcpContext, 'protocol' | 'method' | 'signal' | 'session'>> {
+  item?: TestItem;
   client?: Replies;
   agent?: Replies;
 }
@@ -53,6 +55,7 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
     method: options.method ?? 'session/prompt',
     signal: options.signal ?? new AbortController().signal,
     session: 'session' in options ? options.session : new Session({ id: 'test-session', cwd: process.cwd() }),
+    item: options.item && testItem({ kind: 'handler', ...options.item }),
     logs: [],
     questions: answerer.questions,
     sent: [],

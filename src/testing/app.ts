@@ -1,19 +1,29 @@
 import type { Class } from '../api/schema-source.js';
 import type { Identifier } from '../decorators/module.js';
 import { App } from '../server/app.js';
-import { APP_OPTIONS, type AppOptions } from '../server/options.js';
 import { ANSWERS } from '../server/in-memory/answers.js';
 import { type ClientOptions, connectInMemory } from '../server/in-memory/connect.js';
 import type { McpCaller } from '../server/in-memory/mcp-client.js';
+import { APP_OPTIONS, type AppOptions } from '../server/options.js';
+import { disposable } from '../util/disposable.js';
 import { serviceOf } from './services.js';
 
 /** The app's options, and who the client is and how it answers. */
 export interface TestAppOptions extends AppOptions, ClientOptions {}
 
-const OPTIONS = [...APP_OPTIONS, ...ANSWERS, 'protocolVersion', 'auth', 'headers', 'tasks'];
+const OPTIONS = [
+  ...APP_OPTIONS,
+  ...ANSWERS,
+  'protocolVersion',
+  'clientCapabilities',
+  'clientInfo',
+  'auth',
+  'headers',
+  'tasks',
+];
 
 /** A started app, and a client of it. */
-export interface TestApp extends McpCaller {
+export interface TestApp extends McpCaller, AsyncDisposable {
   /** An app-scoped service. */
   get<T>(id: Identifier<T>): T;
   close(): Promise<void>;
@@ -24,5 +34,5 @@ export async function createTestApp(module: Class, options: TestAppOptions = {})
   // Here `auth` is who calls, and not how a server checks tokens.
   const { auth: _caller, ...appOptions } = options;
   const app = new App(module, appOptions, OPTIONS);
-  return { ...(await connectInMemory(app, options)), get: (id) => serviceOf(app, id) };
+  return disposable({ ...(await connectInMemory(app, options)), get: <T>(id: Identifier<T>) => serviceOf(app, id) });
 }

@@ -10,9 +10,10 @@ import type { Identifier } from '../decorators/module.js';
 import type { Port } from '../rpc/port.js';
 import { App } from '../server/app.js';
 import { componentOf, moduleComponent, type Program } from '../server/components.js';
+import { type Answers, ANSWERS, answerTo, type SentMessage } from '../server/in-memory/answers.js';
 import { APP_OPTIONS, type AppOptions } from '../server/options.js';
+import { disposable } from '../util/disposable.js';
 import type { Replies } from './acp-context.js';
-import { ANSWERS, type Answers, answerTo, type SentMessage } from '../server/in-memory/answers.js';
 import { type AgentScript, scriptedAgent } from './scripted-agent.js';
 import { recording, scripted } from './scripted-peer.js';
 import { serviceOf } from './services.js';
@@ -29,7 +30,7 @@ export interface TestChainOptions extends AppOptions, Omit<Answers, 'confirm'> {
 }
 
 /** A proxy between a scripted editor and an agent. */
-export interface TestChain {
+export interface TestChain extends AsyncDisposable {
   /** The editor's connection. */
   readonly client: AcpClient;
   /** The requests and notifications that reached the editor. */
@@ -87,7 +88,7 @@ export async function createTestChain(module: Class, options: TestChainOptions =
   const components = [moduleComponent(app, 'proxy'), bridge(settings), recorder, last];
   const connection = await openClient(components, params, { logger: settings.logger, trace, permissions, intercept });
   let newest: Promise<ClientSession> | undefined;
-  return {
+  return disposable<Omit<TestChain, keyof AsyncDisposable>>({
     client: connection,
     editorSaw,
     agentSaw,
@@ -98,5 +99,5 @@ export async function createTestChain(module: Class, options: TestChainOptions =
     },
     get: (id) => serviceOf(app, id),
     close: () => connection.close(),
-  };
+  });
 }

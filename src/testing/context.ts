@@ -4,7 +4,7 @@ import type { SchemaSource } from '../api/schema-source.js';
 import { DEFAULT_LIMITS } from '../common/limits.js';
 import { createLog } from '../common/log.js';
 import { Problems } from '../common/problems.js';
-import { MODERN_VERSION } from '../mcp/eras.js';
+import { MODERN_VERSION } from '../mcp/eras/versions.js';
 import { compileInput } from '../schema/index.js';
 import {
   Answerer,
@@ -15,6 +15,7 @@ import {
 } from '../server/in-memory/answers.js';
 import { testAuth, testHeaders } from '../server/in-memory/connect.js';
 import { viaJson } from '../util/json.js';
+import { type TestItem, testItem } from './item.js';
 
 type Facts =
   | 'method'
@@ -25,11 +26,13 @@ type Facts =
   | 'clientInfo'
   | 'clientCapabilities'
   | 'headers'
-  | 'acp';
+  | 'acp'
+  | 'parent';
 
 /** The answers to give, and any facts of the request that the test cares about. */
 export interface TestContextOptions extends Answers, Partial<Pick<Context, Facts>> {
   auth?: Partial<Auth>;
+  item?: TestItem;
 }
 
 /** A context that records what a method does with it. */
@@ -64,6 +67,8 @@ export function testContext(options: TestContextOptions = {}): TestContext {
     auth: testAuth(options.auth),
     headers: testHeaders(options.headers),
     acp: options.acp,
+    item: options.item && testItem(options.item),
+    parent: options.parent,
     logs: [],
     progressReports: [],
     questions: answerer.questions,

@@ -4,7 +4,7 @@ import type { Component } from '../acp/pipeline/component.js';
 import type { AcpPeer } from '../api/context.js';
 import type { Params, SessionUpdate, StopReason } from '../api/methods.js';
 import { messageOf } from '../common/errors.js';
-import { MODERN_VERSION } from '../mcp/eras.js';
+import { MODERN_VERSION } from '../mcp/eras/versions.js';
 import { deadEnd, type Port, send, through } from '../rpc/port.js';
 import type { Answers } from '../server/in-memory/answers.js';
 import { type McpCaller, mcpClient } from '../server/in-memory/mcp-client.js';

@@ -16,7 +16,7 @@ export const FLUSH_MS = 1000;
 const IDEMPOTENCY_KEY = /^.{1,255}$/su;
 
 async function outcomeOf(work: TurnWork, call: AcpCall): Promise<JsonObject> {
-  const { signal } = call;
+  const { signal } = call.attempt;
   const working = (async () => ({ stopReason: (await work()) ?? 'end_turn' }))().catch((thrown: unknown) =>
     signal.aborted
       ? {}
@@ -44,9 +44,9 @@ export function acceptPrompt(
   const messageId = randomUUID();
   if (key !== undefined) (session.accepted ??= new Map()).set(key, messageId);
 
-  const ctx = call.context('');
+  const ctx = call.context(call.attempt, { name: '' }, undefined);
   const update = (fields: JsonObject) => void ctx.update(fields as SessionUpdate);
-  call.hold();
+  call.services.hold();
   call.isInTurn = true;
   session.turns = session.turns.then(async () => {
     if (await replied) {
@@ -57,7 +57,7 @@ export function acceptPrompt(
     } else if (key !== undefined) session.accepted?.delete(key);
     call.isInTurn = false;
     session.forget(call);
-    await call.release();
+    await call.services.release();
   });
   return messageId;
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, type JsonObject, valueAt } from '../../util/json.js';
-import type { Connection } from '../../mcp/connection.js';
-import { legacyProfile, META } from '../../mcp/eras.js';
 import { LegacyFront } from '../../mcp/client/legacy-front.js';
+import type { Connection } from '../../mcp/connection.js';
+import { legacyProfile } from '../../mcp/eras/legacy.js';
+import { META } from '../../mcp/eras/versions.js';
 import { deadEnd, type Exchange, type Port, send, through } from '../../rpc/port.js';
 import { readError } from '../../rpc/wire.js';
+import { isObject, type JsonObject, valueAt } from '../../util/json.js';
 import { tunnel } from '../module/tool-host.js';
 
 /** A `type: "acp"` server that some component before the bridge provides. */

@@ -1,9 +1,10 @@
 import { resolve as resolvePath } from 'node:path';
 import type { AcpPeer } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, type JsonObject } from '../../util/json.js';
 import type { Params, Result } from '../../api/methods.js';
 import { Exchange, type Port, send } from '../../rpc/port.js';
+import { disposable } from '../../util/disposable.js';
+import { isObject, type JsonObject } from '../../util/json.js';
 import { sessionIdOf } from '../messages.js';
 import { AgentAbilities } from './capabilities.js';
 import type { Inbox } from './inbox.js';
@@ -17,7 +18,7 @@ export type SessionOptions = Partial<Params<'session/new'>>;
 export type StoredSessionOptions = SessionOptions & { sessionId: string; signal?: AbortSignal };
 
 /** A connection to an agent. `request` and `notify` reach the methods that have no shorthand here. */
-export interface AcpClient extends AcpPeer {
+export interface AcpClient extends AcpPeer, AsyncDisposable {
   /** The version that was settled on. */
   readonly protocolVersion: 1 | 2;
   /** The agent's whole reply to `initialize`. In v2 it is a `Result<'initialize', 'acp2'>`. */
@@ -97,7 +98,7 @@ export function createClient({ agent, inbox, response, ...ending }: Initialized)
   const reopen = (action: string, { signal, ...options }: StoredSessionOptions) =>
     leases.acquire(options.sessionId, action === 'load', () => setUp(action, options), signal);
 
-  return {
+  return disposable<Omit<AcpClient, keyof AsyncDisposable>>({
     ...ending,
     protocolVersion: isV2 ? 2 : 1,
     response: response as AcpClient['response'],
@@ -113,5 +114,5 @@ export function createClient({ agent, inbox, response, ...ending }: Initialized)
     forkSession: (options) => create('fork', options),
     loadSession: (options) => reopen('load', options),
     resumeSession: (options) => reopen('resume', options),
-  };
+  });
 }

@@ -1,8 +1,9 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { JsonObject } from '../../util/json.js';
 import type { Result, SessionUpdate } from '../../api/methods.js';
 import type { Port } from '../../rpc/port.js';
+import { disposable } from '../../util/disposable.js';
+import type { JsonObject } from '../../util/json.js';
 import { isBusyState } from '../messages.js';
 import { type Message, Projection } from './projection.js';
 import { PromptTurn, type Turn } from './turn.js';
@@ -11,7 +12,7 @@ import { PromptTurn, type Turn } from './turn.js';
 export type PromptInput = string | readonly (ContentBlock | string)[];
 
 /** A session with an agent, as one holder has it. */
-export interface ClientSession {
+export interface ClientSession extends AsyncDisposable {
   readonly id: string;
   /** The agent's whole reply to the set-up, with its modes and options. */
   readonly response: Omit<Result<'session/new'>, 'sessionId'>;
@@ -65,7 +66,7 @@ export class LeasedSession {
   handle(release: () => Promise<void>): ClientSession {
     let closed: Promise<void> | undefined;
     const own = new Set<(update: SessionUpdate) => void>();
-    return {
+    return disposable<Omit<ClientSession, keyof AsyncDisposable>>({
       id: this.id,
       response: this.response,
       updates: this.updates,
@@ -83,7 +84,7 @@ export class LeasedSession {
         (closed ??= release().finally(() => {
           for (const listener of own) this.listeners.delete(listener);
         })),
-    };
+    });
   }
 
   #prompt(input: PromptInput, extra: JsonObject | undefined): Turn {

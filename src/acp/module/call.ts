@@ -1,9 +1,12 @@
 import type { AcpContext, TurnWork } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { ItemInfo } from '../../api/item-info.js';
 import type { Side } from '../../api/methods.js';
 import { cancelled, messageOf } from '../../common/errors.js';
 import { disclose } from '../../common/settings.js';
-import { Call, type Step } from '../../router/call.js';
+import type { Asker } from '../../container/recipe.js';
+import type { Attempt, Step } from '../../router/attempt.js';
+import { Call } from '../../router/call.js';
 import { Exchange } from '../../rpc/port.js';
 import type { Span } from '../../rpc/telemetry.js';
 import { andThen, type Awaitable, type Deferred, deferred, recovering } from '../../util/awaitable.js';
@@ -41,7 +44,7 @@ export class AcpCall extends Call implements ContextSource {
     /** A notification has none. */
     readonly exchange?: Exchange,
   ) {
-    super(method, endpoint.app.graph, session?.scope ?? endpoint.app.scope, undefined);
+    super(method, session?.scope ?? endpoint.app.scope, undefined);
     // A fork names the session that it copies, not its own.
     this.sessionId = SET_UPS.get(method)?.namesSession === false ? undefined : sessionIdOf(params);
     if (!exchange) return;
@@ -60,8 +63,8 @@ export class AcpCall extends Call implements ContextSource {
     );
   }
 
-  context(owner: string): AcpContext {
-    return new AcpHandlerContext(this, owner);
+  context(attempt: Attempt, owner: Pick<Asker, 'name'>, item: ItemInfo | undefined): AcpContext {
+    return new AcpHandlerContext(this, attempt, owner.name, item);
   }
 
   admitsSessionHandlers(): boolean {
@@ -162,7 +165,8 @@ export class AcpCall extends Call implements ContextSource {
     if (!exchange || exchange.settled) return;
     clearTimeout(this.#flushing);
     // A cancelled turn is an outcome and no error, wherever it ended.
-    const endedHere = this.#isTurnCancelled && (!this.#forwarded || endpoint.endsAt(this.from));
+    const isRetryRefused = error !== undefined && error === this.abortReason;
+    const endedHere = this.#isTurnCancelled && (!this.#forwarded || isRetryRefused || endpoint.endsAt(this.from));
     if (endedHere && method === 'session/request_permission') exchange.resolve({ outcome: { outcome: 'cancelled' } });
     else if (endedHere && endpoint.protocol === 'acp')
       exchange.resolve({ ...(result as object), stopReason: 'cancelled' });

@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Session } from '../../api/built-ins.js';
 import type { AcpContext, AcpPeer, TurnWork } from '../../api/context.js';
+import type { ItemInfo } from '../../api/item-info.js';
 import type { Log } from '../../api/log.js';
 import type { AcpProtocol, SessionUpdate, Side } from '../../api/methods.js';
-import { createLog } from '../../common/log.js';
+import { createLog, logTo } from '../../common/log.js';
+import type { Attempt } from '../../router/attempt.js';
+import { ATTEMPT } from '../../router/call.js';
 import { send } from '../../rpc/port.js';
 import { mayGoUnawaited } from '../../util/awaitable.js';
 import { valueAt } from '../../util/json.js';
@@ -11,11 +14,10 @@ import { CLEAN_UPS } from '../messages.js';
 import type { ModuleEndpoint } from './endpoint.js';
 import type { AcpSession } from './sessions.js';
 
-/** What a context speaks for: an ACP message, or an MCP call that an agent made. */
+/** What a context is made from: an ACP message, or an MCP call that an agent made. */
 export interface ContextSource {
   readonly endpoint: ModuleEndpoint;
   readonly method: string;
-  readonly signal: AbortSignal;
   readonly session: AcpSession | undefined;
   /** The session that its message named, which may be a child of `session`. */
   readonly sessionId?: string;
@@ -35,16 +37,27 @@ const OPTIONS = [
   { optionId: ALLOW, name: 'Allow', kind: 'allow_once' },
   { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
 ];
-const LOGGER_LEVELS = { debug: 'debug', info: 'info', notice: 'info', warning: 'warn', error: 'error' } as const;
 
 /** An ACP message, as one class's method sees it. */
 export class AcpHandlerContext implements AcpContext {
   readonly #source: ContextSource;
+  readonly #attempt: Attempt;
   readonly #owner: string;
+  readonly #item: ItemInfo | undefined;
 
-  constructor(source: ContextSource, owner: string) {
+  constructor(source: ContextSource, attempt: Attempt, owner: string, item: ItemInfo | undefined) {
     this.#source = source;
+    this.#attempt = attempt;
     this.#owner = owner;
+    this.#item = item;
+  }
+
+  get [ATTEMPT](): Attempt {
+    return this.#attempt;
+  }
+
+  get item(): ItemInfo | undefined {
+    return this.#item;
   }
 
   get protocol(): AcpProtocol {
@@ -56,7 +69,7 @@ export class AcpHandlerContext implements AcpContext {
   }
 
   get signal(): AbortSignal {
-    return this.#source.signal;
+    return this.#attempt.signal;
   }
 
   get session(): Session | undefined {
@@ -65,10 +78,7 @@ export class AcpHandlerContext implements AcpContext {
 
   get log(): Log {
     const { logger } = this.#source.endpoint.app.settings;
-    return createLog((level, message, data) => {
-      const details = data instanceof Error ? { err: data } : data === undefined ? {} : { data };
-      logger[LOGGER_LEVELS[level]]({ logger: this.#owner, ...details }, message);
-    });
+    return createLog((level, message, data) => logTo(logger, this.#owner, level, message, data));
   }
 
   get client(): AcpPeer {
@@ -98,7 +108,8 @@ export class AcpHandlerContext implements AcpContext {
   }
 
   async confirm(message: string, options: { signal?: AbortSignal } = {}): Promise<boolean> {
-    const { endpoint, session, method, signal: own, isInTurn } = this.#source;
+    const { endpoint, session, method, isInTurn } = this.#source;
+    const own = this.signal;
     const { questionMs } = endpoint.app.settings.limits;
     const question =
       this.protocol === 'acp'

@@ -1,10 +1,10 @@
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { AcpProtocol, Side } from '../../api/methods.js';
 import type { Settings } from '../../common/settings.js';
-import type { ServiceGraph } from '../../container/graph.js';
 import type { Scope } from '../../container/scope.js';
 import type { McpServer } from '../../mcp/server.js';
-import type { Step } from '../../router/call.js';
+import type { Step } from '../../router/attempt.js';
+import { finishCall } from '../../router/call.js';
 import type { Chain } from '../../router/chains.js';
 import type { Router } from '../../router/router.js';
 import type { MessageKind } from '../../router/vocabulary.js';
@@ -26,14 +26,11 @@ export type Position = 'proxy' | Side;
 /** A started app, as far as ACP needs it. */
 export interface StartedApp {
   readonly settings: Settings;
-  readonly graph: ServiceGraph;
   readonly router: Router;
   readonly mcp: McpServer;
   readonly scope: Scope;
   readonly telemetry: Telemetry | undefined;
 }
-
-const forward: Step = (params, call) => call.finish(params);
 
 /** A module on one ACP connection: its handlers, its sessions and its tools, between two neighbours. */
 export class ModuleEndpoint implements Running {
@@ -142,7 +139,7 @@ export class ModuleEndpoint implements Running {
     if (!chain && this.#queues.isFree(from, lane)) this.neighbours[opposite(from)].notify(method, params);
     else {
       const start = (known: AcpSession | undefined, place: () => void) =>
-        new AcpCall(this, from, method, params, known).start(chain?.run ?? forward, place);
+        new AcpCall(this, from, method, params, known).start(chain?.run ?? finishCall, place);
       const turn: LaneJob = (place) => {
         const known = session ?? this.sessions.get(sessionId);
         const isEarly =
@@ -190,7 +187,7 @@ export class ModuleEndpoint implements Running {
       ? this.sessions.begin(setUp.namesSession ? sessionId : undefined, isObject(params) ? params : {})
       : named;
     const call = new AcpCall(this, from, method, params, session, exchange);
-    const step = this.#withSessionLife(call, this.#chain(from, 'request', method)?.run ?? forward);
+    const step = this.#withSessionLife(call, this.#chain(from, 'request', method)?.run ?? finishCall);
     const turn: LaneJob = (place) => {
       if (session?.isTurnCancelled && method === 'session/request_permission' && this.position === 'client')
         call.cancelTurn();
@@ -215,7 +212,7 @@ export class ModuleEndpoint implements Running {
       (params) =>
         andThen(
           recovering(
-            () => run(params, call),
+            () => run(params, call.attempt),
             (error) => andThen(after(error), () => Promise.reject(error as Error)),
           ),
           (result) => andThen(after(undefined, result), () => result),
@@ -223,7 +220,7 @@ export class ModuleEndpoint implements Running {
 
     if (SET_UPS.has(method)) {
       return around(
-        (params) => andThen(session.scope.start(), () => chain(params, call)),
+        (params) => andThen(session.scope.start(), () => chain(params, call.attempt)),
         (error, result) => {
           if (!error) this.sawReply(call, result);
           return this.sessions.settle(session, !error, call);

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { cancelled } from '../../common/errors.js';
 import type { McpCall } from '../../mcp/call.js';
-import { type Host, McpConnection } from '../../mcp/connection.js';
+import { type HostSession, McpConnection } from '../../mcp/connection.js';
 import { deadEnd, type Exchange, type Port } from '../../rpc/port.js';
 import { unserialisable } from '../../rpc/wire.js';
 import { isObject, type JsonObject, viaJson } from '../../util/json.js';
@@ -17,7 +17,7 @@ const METHODS = new Set(['mcp/message', 'mcp/connect', 'mcp/disconnect']);
 /** The module's MCP server in one session. */
 interface Offer {
   readonly session: AcpSession;
-  readonly host: Host;
+  readonly host: HostSession;
   readonly stateless: McpConnection;
   readonly open: Map<string, Exchange>;
   /** Whether the agent has been in touch, or the user has been told that it has not. */
@@ -150,16 +150,17 @@ export class ToolHost {
     const { endpoint } = this;
     const childIds = this.#childIds;
     const sources = new WeakMap<McpCall, ContextSource>();
-    const host: Host = {
+    const host: HostSession = {
       id: this.#newId(),
       scope: session.scope,
       turnSpan: () => session.turnSpan,
-      context(call, owner) {
-        const { method, signal, exchange } = call;
+      context(attempt, owner, item) {
+        const { call } = attempt;
+        const { method, exchange } = call;
         const sessionId = exchange && childIds.get(exchange);
-        const source = sources.get(call) ?? { endpoint, session, sessionId, method, signal };
+        const source = sources.get(call) ?? { endpoint, session, sessionId, method };
         sources.set(call, source);
-        return new AcpHandlerContext(source, owner);
+        return new AcpHandlerContext(source, attempt, owner, item);
       },
     };
     const stateless = new McpConnection(endpoint.app.mcp, deadEnd(), undefined, host);

@@ -1,7 +1,10 @@
 import { BootError } from '../../api/boot-error.js';
-import { toJson } from '../../util/json.js';
+import type { Logger } from '../../api/log.js';
+import { stderrLogger } from '../../common/log.js';
+import type { Warning } from '../../common/warnings.js';
 import { App } from '../../server/app.js';
-import { type Finding, warningsAbout } from '../advice.js';
+import { toJson } from '../../util/json.js';
+import { warningsAbout } from '../advice.js';
 import { type ChainReport, reportChains } from '../chain-report.js';
 import { Exit } from '../failure.js';
 import { loadModuleFile } from '../module-file.js';
@@ -11,15 +14,26 @@ import { oneLine, print, printJson, table } from '../terminal.js';
 export interface CheckFlags {
   budget?: number;
   strict?: boolean;
+  start?: boolean;
   json?: boolean;
 }
 
 interface Report {
-  errors: readonly Finding[];
-  warnings: Finding[];
+  errors: readonly Warning[];
+  warnings: Warning[];
   tools: { name: string; bytes: number }[];
   chains: ChainReport[];
+  /** What the check could not see. */
+  notes: string[];
 }
+
+const NOT_STARTED = 'The app was not started, so what its services and mounts add is not checked. Add --start.';
+
+/** Boot warnings, which carry a code, go in the report instead. */
+const LOGGER: Logger = {
+  ...stderrLogger,
+  warn: (fields, message) => 'code' in fields || stderrLogger.warn(fields, message),
+};
 
 function inspect(app: App, budget = Infinity): Report {
   const { registry, settings } = app;
@@ -34,24 +48,33 @@ function inspect(app: App, budget = Infinity): Report {
         where: target.where,
         message: `is listed in ${bytes} bytes, and the budget is ${budget}. Shorten its descriptions, or split it.`,
       })),
-    warnings: items.flatMap((item) => warningsAbout(item, settings.info.name)),
+    warnings: [...app.warnings.all, ...items.flatMap((item) => warningsAbout(item, settings.info.name))],
     tools: sizes.map(({ key, bytes }) => ({ name: key, bytes })),
     chains: reportChains(app, items),
+    notes: [],
   };
 }
 
-async function reportOn(file: string, budget?: number): Promise<Report> {
+async function reportOn(file: string, { budget, start }: CheckFlags): Promise<Report> {
   try {
     const { module, options } = await loadModuleFile(file);
-    return inspect(new App(module, options), budget);
+    // With the real backend, it would take tasks from the replicas that serve.
+    const app = new App(module, { ...options, logger: LOGGER, ...(start && { backend: undefined }) });
+    if (!start) return { ...inspect(app, budget), notes: app.learnsAtStart ? [NOT_STARTED] : [] };
+    const release = await app.lease();
+    try {
+      return inspect(app, budget);
+    } finally {
+      await release();
+    }
   } catch (error) {
-    if (error instanceof BootError) return { errors: error.problems, warnings: [], tools: [], chains: [] };
+    if (error instanceof BootError) return { errors: error.problems, warnings: [], tools: [], chains: [], notes: [] };
     throw error;
   }
 }
 
-function format({ errors, warnings, tools, chains }: Report): string {
-  const lines = (level: string, findings: readonly Finding[]) =>
+function format({ errors, warnings, tools, chains, notes }: Report): string {
+  const lines = (level: string, findings: readonly Warning[]) =>
     findings.map(({ code, where, message }) => oneLine(`${level}: ${where}: ${message} [${code}]`));
   const count = (noun: string, { length }: readonly unknown[]) => `${length} ${noun}${length === 1 ? '' : 's'}`;
   const total = { name: '(all)', bytes: tools.reduce((sum, { bytes }) => sum + bytes, 0) };
@@ -65,16 +88,17 @@ function format({ errors, warnings, tools, chains }: Report): string {
   return [
     table(['TOOL', 'BYTES'], sizes),
     table(['PROTOCOL', 'FROM', 'MESSAGE', 'CHAIN'], steps),
-    [...lines('error', errors), ...lines('warning', warnings)].join('\n'),
+    [...lines('error', errors), ...lines('warning', warnings), ...notes.map((note) => `note: ${note}`)].join('\n'),
     `${count('error', errors)}, ${count('warning', warnings)}`,
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-/** `ferrule check`. It starts no service, so it runs where the module's databases are out of reach. */
-export async function check(file: string, { budget, strict, json }: CheckFlags): Promise<number> {
-  const report = await reportOn(file, budget);
+/** `ferrule check`. Unless asked to, it starts no service, so it runs where the module's databases are out of reach. */
+export async function check(file: string, flags: CheckFlags): Promise<number> {
+  const { strict, json } = flags;
+  const report = await reportOn(file, flags);
   if (json) printJson(report);
   else print(format(report));
   return report.errors.length > 0 || (strict && report.warnings.length > 0) ? Exit.failed : Exit.ok;

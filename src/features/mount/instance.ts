@@ -10,11 +10,11 @@ import { callerKey } from '../../auth/caller-key.js';
 import { messageOf } from '../../common/errors.js';
 import type { Settings } from '../../common/settings.js';
 import type { McpCall } from '../../mcp/call.js';
-import { META } from '../../mcp/eras.js';
-import type { Question } from '../../mcp/questions/round.js';
+import type { Question } from '../../mcp/eras/era.js';
+import { MODERN_ERA } from '../../mcp/eras/modern.js';
+import type { HeldRequest } from '../../mcp/questions/held-request.js';
 import { CHANGES } from '../../mcp/subscriptions/notification-bus.js';
 import type { JsonObject } from '../../util/json.js';
-import type { Conversation } from './conversation.js';
 import type { Source } from './source.js';
 import { Upstream, type UpstreamListener } from './upstream.js';
 import { UpstreamSubscriptions } from './upstream-subscriptions.js';
@@ -28,12 +28,15 @@ export interface UpstreamRequest {
 
 /** The longest timer. How long a call may take is for its caller to say. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
-/** "URL elicitation required", which only 2025-11-25 has. */
-const URL_REQUIRED = -32042;
 
 /** The capabilities that stand for questions, which are all that a mounted server can use of a caller's. */
 export function askable({ elicitation, sampling, roots }: ClientCapabilities): ClientCapabilities {
   return { ...(elicitation && { elicitation }), ...(sampling && { sampling }), ...(roots && { roots: {} }) };
+}
+
+/** A question's `_meta` belongs to the hop that it came by. */
+function withoutMeta({ method, params: { _meta, ...params } = {} }: Question): Question {
+  return { method, params };
 }
 
 const isCallersOwn = ([key]: [string, unknown]) => !key.startsWith('io.modelcontextprotocol/');
@@ -42,7 +45,7 @@ const isCallersOwn = ([key]: [string, unknown]) => !key.startsWith('io.modelcont
 export class ServerInstance implements UpstreamListener {
   readonly upstream: Upstream;
   readonly watches: UpstreamSubscriptions;
-  readonly #open = new Map<unknown, Conversation>();
+  readonly #open = new Map<unknown, HeldRequest>();
   #firstCaller: string | undefined;
   #hasManyCallers = false;
 
@@ -56,16 +59,22 @@ export class ServerInstance implements UpstreamListener {
     this.watches = new UpstreamSubscriptions(this.upstream);
   }
 
-  async send(request: UpstreamRequest, conversation: Conversation): Promise<JsonObject> {
-    const caller = callerKey(conversation.call.auth);
+  async send(request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
+    const caller = callerKey(held.call.auth);
     this.#hasManyCallers ||= caller !== (this.#firstCaller ??= caller);
-    this.#open.set(conversation.id, conversation);
+    this.#open.set(held.id, held);
     try {
-      return await this.upstream.use((client) => this.#request(client, request, conversation));
+      const reply = await this.upstream.use((client) => this.#request(client, request, held));
+      const questions = Object.entries((reply.inputRequests ?? {}) as Record<string, Question>);
+      if (reply.resultType !== 'input_required') return reply;
+      return {
+        ...reply,
+        inputRequests: Object.fromEntries(questions.map(([key, asked]) => [key, withoutMeta(asked)])),
+      };
     } catch (error) {
-      throw conversation.signal.aborted ? conversation.signal.reason : this.failure(error, conversation.call);
+      throw held.signal.aborted ? held.signal.reason : this.failure(error, held.call);
     } finally {
-      this.#open.delete(conversation.id);
+      this.#open.delete(held.id);
     }
   }
 
@@ -75,15 +84,15 @@ export class ServerInstance implements UpstreamListener {
     if (hasStopped) return new ToolError(`The mounted server "${name}" has stopped`);
     if (!(error instanceof ProtocolError))
       return new Error(`The mounted server "${name}" failed: ${messageOf(error)}`, { cause: error });
-    const isForeign = error.code === (client.isModern ? URL_REQUIRED : ErrorCode.missingCapability);
-    return isForeign ? new ToolError(error.message) : new RpcError(error.code, error.message, error.data);
+    const { code, message, data } = error;
+    return client.era.hasErrorCode(code) ? new RpcError(code, message, data) : new ToolError(message);
   }
 
   async ask(question: Question, withdrawn: AbortSignal): Promise<unknown> {
     if (!/^(elicitation\/create|sampling\/createMessage|roots\/list)$/.test(question.method))
       throw new RpcError(ErrorCode.methodNotFound, `Method not found: ${question.method}`);
-    const conversation = this.#addressee();
-    if (conversation) return conversation.ask(question, withdrawn);
+    const held = this.#addressee();
+    if (held) return held.ask(withoutMeta(question), withdrawn);
     throw new Error('Nobody can be asked: no call is open, or it cannot be told which caller is meant');
   }
 
@@ -109,7 +118,7 @@ export class ServerInstance implements UpstreamListener {
    * Questions and logs do not say which request they belong to. They go to an open one only if every choice reaches
    * the same client, and if nothing can be left over from another caller's work.
    */
-  #addressee(): Conversation | undefined {
+  #addressee(): HeldRequest | undefined {
     const open = [...this.#open.values()];
     const clients = new Set(open.map(({ call }) => call.session ?? call.connection));
     if (clients.size !== 1 || this.#hasManyCallers) return undefined;
@@ -120,16 +129,14 @@ export class ServerInstance implements UpstreamListener {
   #request(
     client: Client,
     { method, params, tool }: UpstreamRequest,
-    { id, call, signal }: Conversation,
+    { id, call, signal }: HeldRequest,
   ): Promise<JsonObject> {
     const { capabilities, logLevel } = call.client;
     const _meta = {
       ...Object.fromEntries(Object.entries(call.meta).filter(isCallersOwn)),
       ...(call.meta.progressToken != null && { progressToken: id }),
-      ...(client.getProtocolEra() === 'modern' && {
-        [META.capabilities]: askable(capabilities),
-        ...(logLevel && { [META.logLevel]: logLevel }),
-      }),
+      ...(client.getProtocolEra() === 'modern' &&
+        MODERN_ERA.envelope({ info: undefined, capabilities: askable(capabilities), logLevel })),
     };
     const options = { signal, timeout: NO_TIMEOUT_MS, allowInputRequired: true };
     if (!tool) return client.request({ method, params: { ...params, _meta } }, options);

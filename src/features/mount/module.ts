@@ -1,10 +1,10 @@
 import { Token } from 'typedi';
-import { Catalog, Session } from '../../api/built-ins.js';
+import { Session } from '../../api/built-ins.js';
 import type { Class } from '../../api/schema-source.js';
-import { Module, OnStop, type Provider } from '../../decorators/module.js';
+import { defineModule, OnStop, type Provider } from '../../decorators/module.js';
+import { ItemSupplier } from '../../mcp/feature.js';
 import type { Mount } from './mount.js';
 import { checkMountOptions, type MountOptions } from './options.js';
-import { McpServer } from '../../mcp/server.js';
 
 /** Tells a mount when a session ends. */
 class MountSession {
@@ -26,9 +26,8 @@ export function mount(options: MountOptions): Class {
   const providers: Provider[] = [
     {
       provide: token,
-      // Asking for the catalog tells boot that items will come later.
-      inject: [McpServer, Catalog],
-      useFactory: async (server: McpServer) => new (await import('./mount.js')).Mount(options, server),
+      inject: [ItemSupplier],
+      useFactory: async (supplier: ItemSupplier) => new (await import('./mount.js')).Mount(options, supplier),
     },
   ];
   if (options.server) {
@@ -39,8 +38,5 @@ export function mount(options: MountOptions): Class {
       useFactory: (mounted: Mount, session: Session) => new MountSession(mounted, session),
     });
   }
-
-  @Module({ providers })
-  class MountModule {}
-  return MountModule;
+  return defineModule({ providers });
 }

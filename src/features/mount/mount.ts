@@ -3,20 +3,23 @@ import type { Session } from '../../api/built-ins.js';
 import { messageOf } from '../../common/errors.js';
 import { Problems } from '../../common/problems.js';
 import { OnStart, OnStop } from '../../decorators/module.js';
-import type { McpCall } from '../../mcp/call.js';
+import type { McpAttempt, McpCall } from '../../mcp/call.js';
 import type { Item } from '../../mcp/catalog/items.js';
-import type { McpServer } from '../../mcp/server.js';
+import { unsealResult } from '../../mcp/eras/modern.js';
+import type { ItemSupplier } from '../../mcp/feature.js';
+import type { HeldRequest } from '../../mcp/questions/held-request.js';
+import { HeldRequests, type HeldWork } from '../../mcp/questions/held-requests.js';
 import type { JsonObject } from '../../util/json.js';
-import type { Conversation } from './conversation.js';
 import { askable, ServerInstance, type UpstreamRequest } from './instance.js';
 import { MountedItems } from './mounted-items.js';
 import type { MountOptions } from './options.js';
-import { Rounds } from './rounds.js';
 import { type Source, sourceOf } from './source.js';
 import { fetchItems, type ItemUpstream } from './upstream-items.js';
 
 /** What a server that many share is told that it may ask. It would keep one caller's roots for all. */
 const SHARED: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
+
+const NO_LONGER_WAITS = 'The mounted server no longer waits for this answer. Start the call again.';
 
 /** One mounted server in one running app. */
 export class Mount implements ItemUpstream {
@@ -27,7 +30,7 @@ export class Mount implements ItemUpstream {
   readonly #main: ServerInstance;
   readonly #bySession = new WeakMap<Session, ServerInstance>();
   readonly #made = new Set<ServerInstance>();
-  readonly #rounds: Rounds;
+  readonly #held: HeldRequests;
   readonly #items: MountedItems;
   readonly #warned = new Set<string>();
   #refreshed: Promise<unknown> = Promise.resolve();
@@ -35,16 +38,16 @@ export class Mount implements ItemUpstream {
 
   constructor(
     options: MountOptions,
-    private readonly server: McpServer,
+    readonly supplier: ItemSupplier,
   ) {
-    const { settings, registry } = server;
+    const { settings, registry } = supplier.server;
     this.prefix = options.prefix ?? '';
     this.#source = sourceOf(options, settings);
     this.#isFactory = options.server !== undefined;
     // Servers list some tools only for a client that can be asked.
     const capabilities = this.#isFactory ? { ...SHARED, roots: {} } : SHARED;
     this.#main = new ServerInstance(this.#source, capabilities, settings, () => this.#refresh());
-    this.#rounds = new Rounds((request, conversation) => this.#send(request, conversation), settings.limits);
+    this.#held = new HeldRequests(settings.limits, 'mount', NO_LONGER_WAITS);
     this.#items = new MountedItems(registry);
   }
 
@@ -71,7 +74,7 @@ export class Mount implements ItemUpstream {
 
   @OnStop()
   async stop(): Promise<void> {
-    this.#rounds.close();
+    void this.#held.close();
     await Promise.all([this.#main, ...this.#made].map((instance) => this.#close(instance)));
     await this.#refreshed;
     this.#items.replace([]);
@@ -83,8 +86,9 @@ export class Mount implements ItemUpstream {
     if (instance) await this.#close(instance);
   }
 
-  relay(request: UpstreamRequest, call: McpCall): Promise<JsonObject> {
-    return this.#rounds.run(request, call);
+  async relay(request: UpstreamRequest, attempt: McpAttempt): Promise<JsonObject> {
+    const send: HeldWork = (held, retry) => this.#send({ ...request, params: { ...request.params, ...retry } }, held);
+    return unsealResult(await this.#held.run(attempt, send));
   }
 
   readonly watch: ItemUpstream['watch'] = async (uri, call, tell, ended) => {
@@ -95,15 +99,15 @@ export class Mount implements ItemUpstream {
   };
 
   warn(message: string): void {
-    if (!this.#warned.has(message)) this.server.settings.logger.warn({}, `${this.where}: ${message}`);
+    if (!this.#warned.has(message)) this.supplier.server.settings.logger.warn({}, `${this.where}: ${message}`);
     this.#warned.add(message);
   }
 
-  async #send(request: UpstreamRequest, conversation: Conversation): Promise<JsonObject> {
-    const lasting = this.#isFactory ? this.#ofSession(conversation.call) : this.#main;
-    const instance = lasting ?? this.#make(conversation.call);
+  async #send(request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
+    const lasting = this.#isFactory ? this.#ofSession(held.call) : this.#main;
+    const instance = lasting ?? this.#make(held.call);
     try {
-      return await instance.send(request, conversation);
+      return await instance.send(request, held);
     } finally {
       if (!lasting) await this.#close(instance);
     }
@@ -118,7 +122,7 @@ export class Mount implements ItemUpstream {
   }
 
   #make({ client }: McpCall): ServerInstance {
-    const instance = new ServerInstance(this.#source, askable(client.capabilities), this.server.settings);
+    const instance = new ServerInstance(this.#source, askable(client.capabilities), this.supplier.server.settings);
     this.#made.add(instance);
     return instance;
   }

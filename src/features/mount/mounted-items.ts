@@ -17,17 +17,17 @@ export class MountedItems {
     const { registry } = this;
     const wanted = new Map(items.map((item) => [idOf(item), item]));
     for (const [id, old] of this.#listed) {
-      if (registry.byKind[old.kind].get(old.key) !== old) this.#removed.add(id);
+      if (registry.app.byKind[old.kind].get(old.key) !== old) this.#removed.add(id);
       else if (toJson(wanted.get(id)?.listing) === toJson(old.listing)) continue;
-      else registry.remove(old.key, old.kind);
+      else registry.app.remove(old.key, old.kind, 'mount');
       if (!old.enabled) this.#disabled.add(id);
       this.#listed.delete(id);
     }
     return [...wanted].flatMap(([id, item]) => {
       if (this.#listed.has(id) || this.#removed.has(id)) return [];
-      if (registry.byKind[item.kind].has(item.key)) return [item];
+      if (registry.app.byKind[item.kind].has(item.key)) return [item];
       item.enabled = !this.#disabled.delete(id);
-      registry.put(item);
+      registry.add(item);
       this.#listed.set(id, item);
       return [];
     });

@@ -1,13 +1,18 @@
 // What a mounted server lists, as items of our catalog. Listings and arguments pass unchanged: the server checks them.
 import { type Client, ProtocolError, type Prompt, type Tool } from '@modelcontextprotocol/client';
+import { BootError } from '../../api/boot-error.js';
+import type { ItemKind } from '../../api/built-ins.js';
 import { Content } from '../../api/content.js';
 import { ErrorCode } from '../../api/errors.js';
 import { messageOf } from '../../common/errors.js';
-import type { McpCall } from '../../mcp/call.js';
+import { asMcpAttempt, type McpAttempt } from '../../mcp/call.js';
 import type { Item, ResourceItem } from '../../mcp/catalog/items.js';
 import { UriTemplate } from '../../mcp/catalog/uri-template.js';
+import type { ItemSupplier } from '../../mcp/feature.js';
 import { mirroredArguments } from '../../mcp/http/mirrored-headers.js';
-import type { Target } from '../../router/target.js';
+import type { Step } from '../../router/attempt.js';
+import type { ItemFacts } from '../../router/rules.js';
+import { intercepted, type Target } from '../../router/target.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 import type { UpstreamRequest } from './instance.js';
 
@@ -16,7 +21,8 @@ export interface ItemUpstream {
   readonly prefix: string;
   /** The mount, for messages. */
   readonly where: string;
-  relay(request: UpstreamRequest, call: McpCall): Promise<JsonObject>;
+  readonly supplier: ItemSupplier;
+  relay(request: UpstreamRequest, attempt: McpAttempt): Promise<JsonObject>;
   readonly watch: ResourceItem['watch'];
   warn(message: string): void;
 }
@@ -28,26 +34,55 @@ class RelayedTemplate extends UriTemplate {
   }
 }
 
-function targetOf(
-  { where }: ItemUpstream,
-  name: string,
-  invoke: (first: unknown, call: McpCall, third?: unknown) => unknown,
-): Target {
-  return { owner: where, where, name, parameterTypes: [], guards: [], interceptors: [], needsSession: false, invoke };
+/** The field that tells a whole result of each kind from data. */
+const RESULT_FIELDS = { tool: 'content', resource: 'contents', prompt: 'messages' };
+
+/** What all mounted items have. `listing` is the entry as we serve it. */
+function commonParts(
+  mount: ItemUpstream,
+  kind: ItemKind,
+  key: string,
+  listing: JsonObject,
+  request: (input: unknown) => UpstreamRequest,
+) {
+  const { name, annotations, _meta: meta } = listing;
+  const facts = { kind, name, annotations, meta, ...(kind === 'resource' && { uri: key }) } as ItemFacts;
+  const target = mount.supplier.target(mount.where, facts, async (input, attempt) =>
+    Content.result(await mount.relay(request(input), asMcpAttempt(attempt))),
+  );
+  const relay = intercepted(target);
+  const run: Step = async (input, attempt) => {
+    const value = await relay(input ?? {}, attempt);
+    // An interceptor that returns an edited copy of the result still means a result.
+    return Array.isArray(valueAt(value, RESULT_FIELDS[kind])) ? Content.result(value as JsonObject) : value;
+  };
+  return {
+    key,
+    listing: { ...listing, _meta: target.item.meta },
+    target,
+    run,
+    inputSchema: {},
+    scopes: [],
+    enabled: true,
+  };
 }
 
-function common(mount: ItemUpstream, key: string, listing: JsonObject, request: (input: unknown) => UpstreamRequest) {
-  const run = async (input: unknown, call: McpCall) => Content.result(await mount.relay(request(input), call));
-  const target = targetOf(mount, key, run);
-  return { key, listing, target, run, inputSchema: {}, scopes: [], completers: new Map(), enabled: true };
-}
-
-function completers(mount: ItemUpstream, ref: JsonObject, names: readonly string[]): Map<string, Target> {
-  const completer = (name: string) =>
-    targetOf(mount, name, async (value, call, given) => {
+/** The item's own guards have passed by the time that one of these runs. */
+function completers(
+  mount: ItemUpstream,
+  { target }: Pick<Item, 'target'>,
+  ref: JsonObject,
+  names: readonly string[],
+): Map<string, Target> {
+  const completer = (name: string): Target => ({
+    ...target,
+    guards: [],
+    async invoke(value, attempt, given) {
       const params = { ref, argument: { name, value }, context: { arguments: given } };
-      return valueAt(await mount.relay({ method: 'completion/complete', params }, call), 'completion', 'values');
-    });
+      const result = await mount.relay({ method: 'completion/complete', params }, asMcpAttempt(attempt));
+      return valueAt(result, 'completion', 'values');
+    },
+  });
   return new Map(names.map((name) => [name, completer(name)]));
 }
 
@@ -57,14 +92,16 @@ function toolItem(mount: ItemUpstream, tool: Tool): Item {
   if (execution?.taskSupport === 'required') throw new Error('it runs only as a task');
   const name = mount.prefix + tool.name;
   return {
-    ...common(mount, name, { ...listing, name }, (args) => ({
+    ...commonParts(mount, 'tool', name, { ...listing, name }, (args) => ({
       method: 'tools/call',
-      params: { arguments: args ?? {} },
+      params: { arguments: args },
       tool,
     })),
     kind: 'tool',
-    task: undefined,
-    output: outputSchema && { jsonSchema: outputSchema, validators: [], run: (value) => value },
+    completers: new Map(),
+    waits: false,
+    hooks: [],
+    output: outputSchema && { jsonSchema: outputSchema, run: (value) => value },
     mirrored: mirroredArguments(inputSchema, (cause) => {
       throw new Error(`its x-mcp-header is bad: ${cause}`);
     }),
@@ -75,14 +112,9 @@ function promptItem(mount: ItemUpstream, prompt: Prompt, completes: boolean): It
   const { name } = prompt;
   const key = mount.prefix + name;
   const names = completes ? (prompt.arguments ?? []).map((argument) => argument.name) : [];
-  return {
-    ...common(mount, key, { ...prompt, name: key }, (args) => ({
-      method: 'prompts/get',
-      params: { name, arguments: args ?? {} },
-    })),
-    kind: 'prompt',
-    completers: completers(mount, { type: 'ref/prompt', name }, names),
-  };
+  const request = (args: unknown): UpstreamRequest => ({ method: 'prompts/get', params: { name, arguments: args } });
+  const parts = commonParts(mount, 'prompt', key, { ...prompt, name: key }, request);
+  return { ...parts, kind: 'prompt', completers: completers(mount, parts, { type: 'ref/prompt', name }, names) };
 }
 
 function resourceItem(
@@ -92,14 +124,18 @@ function resourceItem(
   template?: UriTemplate,
   completes = false,
 ): Item {
+  const parts = commonParts(mount, 'resource', uri, listing, (match) => ({
+    method: 'resources/read',
+    params: { uri, ...(match as object) },
+  }));
   return {
-    ...common(mount, uri, listing, (match) => ({ method: 'resources/read', params: { uri, ...(match as object) } })),
+    ...parts,
     kind: 'resource',
     template,
     mimeType: undefined,
     cache: undefined,
     watch: mount.watch,
-    completers: completers(mount, { type: 'ref/resource', uri }, (completes && template?.variables) || []),
+    completers: completers(mount, parts, { type: 'ref/resource', uri }, (completes && template?.variables) || []),
   };
 }
 
@@ -125,6 +161,7 @@ export async function fetchItems(client: Client, mount: ItemUpstream): Promise<I
       try {
         return build(entry);
       } catch (error) {
+        if (error instanceof BootError) throw error;
         mount.warn(`${entry.name} is left out: ${messageOf(error)}`);
         return [];
       }

@@ -8,7 +8,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { messageOf } from '../../common/errors.js';
 import type { Settings } from '../../common/settings.js';
-import type { Question } from '../../mcp/questions/round.js';
+import type { Question } from '../../mcp/eras/era.js';
 import { LIST_FILTERS } from '../../mcp/subscriptions/subscriptions.js';
 import type { JsonObject } from '../../util/json.js';
 import type { Channel, Source } from './source.js';

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { cancelled } from '../../common/errors.js';
-import type { Question } from '../../mcp/questions/round.js';
+import { type AnswerAll, tooManyRounds } from '../../mcp/client/rounds.js';
+import type { Question } from '../../mcp/eras/era.js';
 import { readError } from '../../rpc/wire.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 
@@ -17,16 +18,18 @@ export const needsExtension = (error: unknown): boolean =>
 /** Polls a task and answers its questions, until it ends as its call would have. An abort cancels it. */
 export async function followTask(
   request: (method: string, params?: JsonObject) => Promise<JsonObject>,
-  answer: (questions: Record<string, Question>) => Promise<JsonObject>,
+  answer: AnswerAll,
   signal?: AbortSignal,
 ): Promise<JsonObject> {
-  for (;;) {
+  for (let rounds = 0; ;) {
     if (signal?.aborted) await request('tasks/cancel');
     signal?.throwIfAborted();
     const { status, result, error, inputRequests } = await request('tasks/get');
     if (status === 'completed') return result as JsonObject;
     if (status === 'failed') throw readError(error);
     if (status === 'cancelled') throw cancelled();
+    const endless = status === 'input_required' && tooManyRounds('The task', rounds++);
+    if (endless) throw endless;
     if (status === 'working') await sleep(POLL_MS);
     else await request('tasks/update', { inputResponses: await answer(inputRequests as Record<string, Question>) });
   }

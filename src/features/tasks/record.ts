@@ -2,9 +2,10 @@
 import type { Changes, Fields } from '../../api/backend.js';
 import type { Auth } from '../../api/built-ins.js';
 import type { HttpHeaders } from '../../api/context.js';
-import { type JsonObject, toJson } from '../../util/json.js';
 import { fieldsUnder } from '../../backend/format.js';
-import type { Memory, Question } from '../../mcp/questions/round.js';
+import type { Question } from '../../mcp/eras/era.js';
+import type { Memory } from '../../mcp/questions/round.js';
+import { type JsonObject, toJson } from '../../util/json.js';
 
 /** Long enough to spare the server, and short enough that a person does not notice. */
 const POLL_INTERVAL_MS = 1000;

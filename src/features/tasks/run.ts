@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Changes, Fields } from '../../api/backend.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, toJson } from '../../util/json.js';
 import { disclose } from '../../common/settings.js';
-import { writeError } from '../../rpc/wire.js';
-import { errorFor } from '../../mcp/eras.js';
+import { MODERN_ERA } from '../../mcp/eras/modern.js';
 import type { Memory, Round } from '../../mcp/questions/round.js';
 import type { McpServer } from '../../mcp/server.js';
-import { coalesced, type TaskStore } from './task-store.js';
+import { writeError } from '../../rpc/wire.js';
+import { isObject, toJson } from '../../util/json.js';
 import { ending, jobOf, memoryOf, stateOf, stepFields, type TaskState, unchanged } from './record.js';
 import { TaskCall, TaskRound } from './task-call.js';
+import { coalesced, type TaskStore } from './task-store.js';
 
 /** A task that ends its process every time must not go on to end them all. */
 const MAX_CRASHES = 5;
@@ -83,8 +83,8 @@ export class TaskRun {
     const { signal } = this.#controller;
     const before = memoryOf(fields);
     const round = new TaskRound(before, signal);
-    round.onStep = async (step) => {
-      if (!(await this.#write(stepFields([step])))) throw stopped('is no longer running here');
+    round.onSteps = async (steps) => {
+      if (!(await this.#write(stepFields(steps)))) throw stopped('is no longer running here');
     };
     let changes: Changes;
     try {
@@ -100,7 +100,7 @@ export class TaskRun {
       const outcome = { result: { resultType: 'complete', ...result } };
       changes = ending({ ...state, status: 'completed' }, round.memory, outcome);
     } catch (thrown) {
-      const error = errorFor({ isModern: true }, disclose(thrown, 'A task', this.server.settings));
+      const error = MODERN_ERA.fitError(disclose(thrown, 'A task', this.server.settings));
       changes = ending({ ...state, status: 'failed' }, round.memory, { error: storable(error) }, error.message);
     }
     if (round.open.size === 0) return changes;
@@ -158,6 +158,7 @@ function asking(round: Round, before: Memory, state: TaskState): Changes {
   return {
     state: toJson({ status: 'input_required', round: state.round, open: Object.fromEntries(open) }),
     questions: toJson(round.memory.questions),
+    ...stepFields(round.takeUnsaved()),
     message: null,
   };
 }

@@ -1,9 +1,11 @@
 import { McpCall } from '../../mcp/call.js';
 import { McpConnection } from '../../mcp/connection.js';
-import { modernProfile } from '../../mcp/eras.js';
+import { modernProfile } from '../../mcp/eras/modern.js';
 import { mcpOperation } from '../../mcp/operation.js';
 import { type Memory, Round } from '../../mcp/questions/round.js';
 import type { McpServer } from '../../mcp/server.js';
+import type { Attempt } from '../../router/attempt.js';
+import { finishCall } from '../../router/call.js';
 import { deadEnd, Exchange } from '../../rpc/port.js';
 import type { Operation } from '../../rpc/telemetry.js';
 import { andThen, type Awaitable, deferred, recovering } from '../../util/awaitable.js';
@@ -19,9 +21,9 @@ export class TaskRound extends Round {
     super(memory);
   }
 
-  override async once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
+  override async once<T>(key: string, step: () => Awaitable<T>, attempt: Attempt): Promise<T> {
     this.signal.throwIfAborted();
-    return super.once(key, step);
+    return super.once(key, step, attempt);
   }
 }
 
@@ -43,10 +45,6 @@ export class TaskCall extends McpCall {
     return this.taskRound;
   }
 
-  override deferToTask(): void {
-    // This is the task.
-  }
-
   /** The extension has no progress notifications, so progress is the task's status message. */
   override progress(done: number, total?: number, message?: string): undefined {
     const count = total === undefined ? String(done) : `${done}/${total}`;
@@ -56,7 +54,7 @@ export class TaskCall extends McpCall {
   /** Runs the chain to its result, or to the questions that it leaves open in the round. */
   runChain(): Promise<unknown> {
     const { chains, telemetry } = this.server;
-    const chain = chains.find('request', this.method)?.run ?? ((params: unknown) => this.finish(params));
+    const chain = chains.find('request', this.method)?.run ?? finishCall;
     const { promise, resolve, reject } = deferred<unknown>();
     const spanned = new Exchange(() => undefined);
     const fail = (thrown: unknown) => {

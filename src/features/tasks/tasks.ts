@@ -22,6 +22,7 @@ import {
   type TaskState,
   unchanged,
 } from './record.js';
+import { TaskCall } from './task-call.js';
 import { coalesced, TaskStore } from './task-store.js';
 import { TaskWorker } from './worker.js';
 
@@ -47,9 +48,15 @@ export class Tasks {
     this.worker = new TaskWorker(server, this.#records);
   }
 
+  /** Whether a call is a task being run, which must not become another. */
+  isRunOfTask(call: McpCall): boolean {
+    return call instanceof TaskCall;
+  }
+
   /** Makes a task of a call that has come as far as its method. `scopes` are those of its tool. */
   async create(call: McpCall, scopes: readonly string[]): Promise<JsonObject> {
     const { store } = this.replica;
+    await this.worker.start();
     const id = randomUUID();
     const { requestState: _state, inputResponses: _responses, ...params } = call.params;
     const { questions, steps } = call.round.memory;

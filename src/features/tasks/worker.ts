@@ -6,6 +6,7 @@ import { TaskRun } from './run.js';
 /** Runs the tasks that the backend's queue hands to this replica. */
 export class TaskWorker {
   readonly #running = new Map<string, { run: TaskRun; done: Promise<void> }>();
+  #started: Promise<void> | undefined;
   #stopTaking: (() => void) | undefined;
   #isStopping = false;
   #hasGivenUp = false;
@@ -15,8 +16,17 @@ export class TaskWorker {
     private readonly records: TaskStore,
   ) {}
 
-  async start(): Promise<void> {
-    this.#stopTaking = await this.records.replica.store.work((job) => this.#take(job));
+  /** Begins to take jobs, unless it has. After a failure, the next call tries again. */
+  start(): Promise<void> {
+    return (this.#started ??= this.#start().catch((error: unknown) => {
+      this.#started = undefined;
+      throw error;
+    }));
+  }
+
+  /** The same, for a caller who cannot wait. */
+  startSoon(): void {
+    this.records.replica.inBackground(this.start());
   }
 
   /** Takes no more, gives those that are running until the deadline, and hands the rest back. */
@@ -27,6 +37,11 @@ export class TaskWorker {
     await within(this.server.settings.limits.shutdownMs, Promise.allSettled(running().map(({ done }) => done)));
     this.#hasGivenUp = true;
     await Promise.allSettled(running().map(({ run }) => run.giveUp()));
+  }
+
+  async #start(): Promise<void> {
+    if (!this.#isStopping) this.#stopTaking = await this.records.replica.store.work((job) => this.#take(job));
+    if (this.#isStopping) this.#stopTaking?.();
   }
 
   async #take(job: string): Promise<void> {

@@ -10,7 +10,7 @@ export class ListCache {
 
   get({ method, client, params }: McpCall): Serialised | undefined {
     const kept = this.#byMethod.get(method)?.get(client.version);
-    return kept?.revision === this.registry.revision && params.cursor == null ? kept.result : undefined;
+    return kept?.revision === this.registry.app.revision && params.cursor == null ? kept.result : undefined;
   }
 
   /** `revision` is the catalog's, from before the list was made. */

@@ -1,13 +1,13 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
-import { randomUUID } from 'node:crypto';
-import { ErrorCode, RpcError } from '../../api/errors.js';
 import { cancelled } from '../../common/errors.js';
 import { Exchange, type Port, send, through } from '../../rpc/port.js';
 import { deferred } from '../../util/awaitable.js';
 import { isObject, type JsonObject, valueAt, viaJson } from '../../util/json.js';
-import { type ClientProfile, META, MODERN_VERSION, toLegacy } from '../eras.js';
-import { MAX_ROUNDS, type Question } from '../questions/round.js';
+import type { ClientProfile, Question } from '../eras/era.js';
+import { MODERN_ERA, unsealResult } from '../eras/modern.js';
+import { META } from '../eras/versions.js';
 import { LIST_FILTERS } from '../subscriptions/subscriptions.js';
+import { answeringEach, followRounds } from './rounds.js';
 
 /** Serves a client of the `initialize` revisions from a server that speaks only the 2026 one. */
 export class LegacyFront implements Port {
@@ -25,7 +25,9 @@ export class LegacyFront implements Port {
   async open(fallbackName: string): Promise<JsonObject> {
     const found = viaJson(await send(this.server, 'server/discover', this.#enveloped({}))) as JsonObject;
     const serverInfo = valueAt(found._meta, META.serverInfo) ?? { name: fallbackName, version: '0.0.0' };
-    const { extensions: _extensions, ...capabilities } = isObject(found.capabilities) ? found.capabilities : {};
+    const { extensions: declared, ...others } = isObject(found.capabilities) ? found.capabilities : {};
+    const extensions = this.profile.era.extensionsOf(isObject(declared) ? declared : {});
+    const capabilities = { ...others, ...(Object.keys(extensions).length > 0 && { extensions }) };
     this.#capabilities = capabilities;
     await this.#listen();
     return { protocolVersion: this.profile.version, capabilities, serverInfo, instructions: found.instructions };
@@ -61,14 +63,7 @@ export class LegacyFront implements Port {
   }
 
   #enveloped(params: JsonObject): JsonObject {
-    const { info, capabilities, logLevel } = this.profile;
-    const envelope = {
-      [META.version]: MODERN_VERSION,
-      [META.clientInfo]: info,
-      [META.capabilities]: capabilities,
-      [META.logLevel]: logLevel,
-    };
-    return { ...params, _meta: { ...(isObject(params._meta) && params._meta), ...envelope } };
+    return { ...params, _meta: { ...(isObject(params._meta) && params._meta), ...MODERN_ERA.envelope(this.profile) } };
   }
 
   /** Makes a call, putting each round's questions to the client as requests. */
@@ -80,22 +75,15 @@ export class LegacyFront implements Port {
     const server = through(this.server, {
       request: (name, sent, inner) => this.server.request(name, sent, Object.assign(inner, { back })),
     });
-    const ask = async ([key, { method: asked, params: details }]: [string, Question]) => {
-      const withId = details?.mode === 'url' ? { elicitationId: randomUUID(), ...details } : details;
-      return [key, await send(back, asked, withId, signal)] as const;
+    const { era, version } = this.profile;
+    const ask = (question: Question) => {
+      const fitted = era.fitQuestion(question);
+      return send(back, fitted.method, fitted.params, signal);
     };
-
-    let retry: JsonObject = {};
-    for (let round = 0; round < MAX_ROUNDS; round++) {
-      const reply = viaJson(await send(server, method, this.#enveloped({ ...params, ...retry }), signal)) as JsonObject;
-      const { resultType, ttlMs: _ttlMs, cacheScope: _cacheScope, ...result } = reply;
-      if (resultType !== 'input_required') return toLegacy(method, result, this.profile.version);
-      const answers = await Promise.all(
-        Object.entries((result.inputRequests ?? {}) as Record<string, Question>).map(ask),
-      );
-      retry = { inputResponses: Object.fromEntries(answers), requestState: result.requestState };
-    }
-    throw new RpcError(ErrorCode.internalError, `${method} still asked for input after ${MAX_ROUNDS} rounds`);
+    const sendRound = async (retry: JsonObject) =>
+      viaJson(await send(server, method, this.#enveloped({ ...params, ...retry }), signal)) as JsonObject;
+    const reply = await followRounds(method, sendRound, answeringEach(ask));
+    return era.fitContent(method, unsealResult(reply), version);
   }
 
   /** Listens for all that the session should hear. The old request ends only once the new one is in place. */

@@ -15,13 +15,15 @@ import { header, type HttpExchange, type HttpHead, type ResponseHeaders } from '
 import { HttpOutlet, type ReplyRules } from '../../transport/http-outlet.js';
 import type { Link } from '../../transport/link.js';
 import { NodeHead } from '../../transport/node-http.js';
+import { serve, type Served } from '../../transport/serve.js';
 import type { Upgrade } from '../../transport/web-socket.js';
 import { andThen, type Awaitable, recovering } from '../../util/awaitable.js';
 import { isObject, type JsonObject, valueAt } from '../../util/json.js';
-import { mcpDialect } from '../connection.js';
-import { badEnvelope, BATCH_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION, unsupportedVersion } from '../eras.js';
-import { serveLink } from '../link.js';
-import { checkStandardHeaders, headerMismatch } from './mirrored-headers.js';
+import { mcpDialect, mcpFrontend } from '../connection.js';
+import { claimsModern } from '../eras/detect.js';
+import { MODERN_STATUS, unsupportedVersion } from '../eras/modern.js';
+import { BATCH_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION } from '../eras/versions.js';
+import { checkStandardHeaders } from './mirrored-headers.js';
 import { type Connect, HttpSessions } from './sessions.js';
 
 const METHODS = 'GET, POST, DELETE, OPTIONS';
@@ -33,13 +35,6 @@ function statusOf(error: RpcError): number {
   if (error instanceof Refusal) return error.status;
   return error.code === ErrorCode.parseError || error.code === ErrorCode.invalidRequest ? 400 : 200;
 }
-
-const MODERN_STATUS = new Map<number, number>([
-  [ErrorCode.methodNotFound, 404],
-  [ErrorCode.headerMismatch, 400],
-  [ErrorCode.missingCapability, 400],
-  [ErrorCode.unsupportedVersion, 400],
-]);
 
 const IN_SESSION: ReplyRules = { statusOf, leavingCancels: false };
 const ALONE: ReplyRules = { statusOf, leavingCancels: true };
@@ -72,7 +67,7 @@ export class HttpEndpoint {
   readonly #budget: BodyBudget;
   readonly #connected: PeerSettings;
   readonly #sessionless: PeerSettings;
-  readonly #links = new Set<() => Promise<void>>();
+  readonly #links = new Set<Served>();
 
   constructor(private readonly options: EndpointOptions) {
     const { settings } = options;
@@ -122,13 +117,11 @@ export class HttpEndpoint {
       await accept(
         origin,
         (link) => {
-          const close = serveLink(
-            link,
-            (client) => connect(client, origin),
-            settings,
-            () => this.#links.delete(close),
-          );
-          this.#links.add(close);
+          const frontend = mcpFrontend((client) => connect(client, origin));
+          const served: Served = serve(link, frontend, settings, () => {
+            void served.cutOff().then(() => this.#links.delete(served));
+          });
+          this.#links.add(served);
         },
         this.#budget,
       );
@@ -144,7 +137,7 @@ export class HttpEndpoint {
 
   /** Ends every session and upgraded connection. */
   async close(): Promise<void> {
-    await Promise.all([this.sessions.closeWhere(() => true), ...[...this.#links].map((close) => close())]);
+    await Promise.all([this.sessions.closeWhere(() => true), ...[...this.#links].map((served) => served.cutOff())]);
   }
 
   #check(head: HttpHead, headers: ResponseHeaders, path: string | undefined): void {
@@ -206,9 +199,8 @@ export class HttpEndpoint {
     const version = header(http.headers, 'mcp-protocol-version');
     const sessionId = sessionIdOf(http);
     const claimed = valueAt(params, '_meta', META.version);
-    const claimsModern =
-      claimed !== undefined && !(sessionId !== undefined && LEGACY_VERSIONS.includes(claimed as string));
-    const opensSession = method === 'initialize' && id !== undefined && !claimsModern;
+    const isModern = claimsModern(claimed, sessionId !== undefined);
+    const opensSession = method === 'initialize' && id !== undefined && !isModern;
 
     if (opensSession) {
       const session = this.sessions.open(origin);
@@ -220,14 +212,8 @@ export class HttpEndpoint {
       });
       return session.receive(message, outlet);
     }
-    if (claimsModern || version === MODERN_VERSION) {
-      if (id !== undefined && typeof method === 'string') {
-        if (typeof claimed !== 'string') throw badEnvelope(META.version, 'a string');
-        if (version !== claimed)
-          throw headerMismatch(`the mcp-protocol-version header ${version ? 'differs from the body' : 'is missing'}`);
-        if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
-        checkStandardHeaders(http.headers, method, params);
-      }
+    if (isModern || version === MODERN_VERSION) {
+      if (id !== undefined && typeof method === 'string') checkStandardHeaders(http.headers, method, params);
       const outlet = this.#outlet(http, origin, headers, MODERN);
       if (method === 'subscriptions/listen') outlet.endWithAuth();
       return this.#serveAlone(message, outlet);

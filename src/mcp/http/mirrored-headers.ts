@@ -5,6 +5,8 @@ import type { JsonSchema } from '../../api/schema-source.js';
 import { Refusal } from '../../common/errors.js';
 import { header } from '../../transport/http.js';
 import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import { badEnvelope, unsupportedVersion } from '../eras/modern.js';
+import { META, MODERN_VERSION } from '../eras/versions.js';
 
 /** A tool argument that its schema marks with `x-mcp-header`. */
 export interface MirroredArgument {
@@ -48,7 +50,7 @@ export function mirroredArguments(root: JsonSchema, refuse: (cause: string) => v
 }
 
 /** The error for headers that disagree with the body. */
-export function headerMismatch(cause: string): RpcError {
+function headerMismatch(cause: string): RpcError {
   return new Refusal(400, ErrorCode.headerMismatch, `Header mismatch: ${cause}`);
 }
 
@@ -60,7 +62,7 @@ function decode(value: string): string | undefined {
 }
 
 /** Throws unless a header says what the body does. */
-export function expectHeader(headers: HttpHeaders, name: string, inBody: unknown): void {
+function expectHeader(headers: HttpHeaders, name: string, inBody: unknown): void {
   const sent = header(headers, name);
   if (sent === undefined) {
     if (inBody != null) throw headerMismatch(`the ${name} header is missing`);
@@ -75,8 +77,13 @@ export function expectHeader(headers: HttpHeaders, name: string, inBody: unknown
   if (!agrees) throw headerMismatch(`the ${name} header differs from the body`);
 }
 
-/** Throws unless a request's `Mcp-Method` and `Mcp-Name` agree with it. */
+/** Throws unless a request's version, `Mcp-Method` and `Mcp-Name` agree with it. */
 export function checkStandardHeaders(headers: HttpHeaders, method: string, params: unknown): void {
+  const [claimed, version] = [valueAt(params, '_meta', META.version), header(headers, 'mcp-protocol-version')];
+  if (typeof claimed !== 'string') throw badEnvelope(META.version, 'a string');
+  if (version !== claimed)
+    throw headerMismatch(`the mcp-protocol-version header ${version ? 'differs from the body' : 'is missing'}`);
+  if (claimed !== MODERN_VERSION) throw unsupportedVersion(claimed);
   if (headers['mcp-method'] !== method) {
     throw headerMismatch(`the mcp-method header ${headers['mcp-method'] ? 'differs from the body' : 'is missing'}`);
   }

@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import type { LoggingLevel } from '@modelcontextprotocol/server';
-import type { Awaitable } from '../../util/awaitable.js';
 import type { Changes, Fields } from '../../api/backend.js';
-import { type JsonObject, toJson } from '../../util/json.js';
+import { fieldsUnder, FORMAT } from '../../backend/format.js';
+import type { Replica } from '../../backend/replica.js';
 import type { PeerSettings } from '../../rpc/peer.js';
 import { type Exchange, type Origin, through } from '../../rpc/port.js';
 import type { HttpOutlet } from '../../transport/http-outlet.js';
+import type { Awaitable } from '../../util/awaitable.js';
+import { type JsonObject, toJson } from '../../util/json.js';
 import type { McpConnection } from '../connection.js';
-import { legacyProfile } from '../eras.js';
+import { legacyProfile } from '../eras/legacy.js';
 import { type Connect, HttpSession, sessionNotFound, sweepMs } from './sessions.js';
-import { fieldsUnder, FORMAT } from '../../backend/format.js';
-import type { Replica } from '../../backend/replica.js';
 
 const URI = 'uri:';
 /** The requests whose effect is stored before they are answered. */

@@ -1,11 +1,12 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
+import type { ItemKind } from '../../api/built-ins.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { InvalidInput } from '../../common/errors.js';
-import { TASKS_EXTENSION, tasksFor } from '../../features/tasks/extension.js';
-import type { Awaitable } from '../../util/awaitable.js';
+import { andThen, inTurn } from '../../util/awaitable.js';
 import type { JsonObject } from '../../util/json.js';
-import type { McpCall } from '../call.js';
-import { LOG_LEVELS, MODERN_VERSION } from '../eras.js';
+import type { McpAttempt, McpCall } from '../call.js';
+import { LOG_LEVELS, MODERN_VERSION } from '../eras/versions.js';
+import type { BuiltInMethod, ProtocolFeature } from '../feature.js';
 import { listen, subscribe, unsubscribe } from '../subscriptions/subscriptions.js';
 import { mcpVocabulary } from '../vocabulary.js';
 import { complete } from './completion.js';
@@ -14,64 +15,69 @@ import { getPrompt } from './prompts.js';
 import { readResource } from './resources.js';
 import { callTool } from './tools.js';
 
-type Method = (params: JsonObject, call: McpCall) => Awaitable<JsonObject>;
-
 /** The default answer to `initialize`. */
-export function initialize(_params: JsonObject, { server, client }: McpCall): JsonObject {
+export function initialize({ server, client }: McpCall): JsonObject {
   const { info, instructions } = server.settings;
   return {
     protocolVersion: client.version,
-    capabilities: structuredClone(server.capabilities),
+    capabilities: server.capabilitiesFor(client.era),
     serverInfo: { ...info },
     instructions,
   };
 }
 
-const METHODS: Record<string, Method> = {
-  initialize,
-  ping: () => ({}),
-  'server/discover': (_params, { server }) => ({
-    supportedVersions: [MODERN_VERSION],
-    capabilities: structuredClone({ ...server.capabilities, ...(server.tasks && { extensions: TASKS_EXTENSION }) }),
-    instructions: server.settings.instructions,
-  }),
-  'logging/setLevel': ({ level }, { client }) => {
-    if (!LOG_LEVELS.includes(level)) throw new InvalidInput(`level must be one of ${LOG_LEVELS.join(', ')}`);
-    client.logLevel = level as LoggingLevel;
-    return {};
-  },
-  'tools/list': (params, call) => listItems('tools', call.server.registry.list('tool'), params, call),
+const offered = <Kind extends ItemKind>(kind: Kind, { call }: McpAttempt) => call.server.registry.list(kind, call);
+
+/** The methods that read the catalog. */
+const CATALOG_METHODS: Record<string, BuiltInMethod> = {
+  'tools/list': (params, attempt) => listItems('tools', offered('tool', attempt), params, attempt),
   'tools/call': callTool,
-  'tasks/get': (params, call) => tasksFor(call).get(params, call),
-  'tasks/update': (params, call) => tasksFor(call).update(params, call),
-  'tasks/cancel': (params, call) => tasksFor(call).cancel(params, call),
-  'prompts/list': (params, call) => listItems('prompts', call.server.registry.list('prompt'), params, call),
+  'prompts/list': (params, attempt) => listItems('prompts', offered('prompt', attempt), params, attempt),
   'prompts/get': getPrompt,
   'resources/list': listResources,
-  'resources/templates/list': (params, call) =>
-    listItems(
-      'resourceTemplates',
-      call.server.registry.list('resource').filter(({ template }) => template),
-      params,
-      call,
-    ),
+  'resources/templates/list': (params, attempt) => {
+    const templates = offered('resource', attempt).filter(({ template }) => template);
+    return listItems('resourceTemplates', templates, params, attempt);
+  },
   'resources/read': readResource,
   'resources/subscribe': subscribe,
-  'resources/unsubscribe': unsubscribe,
   'subscriptions/listen': listen,
   'completion/complete': complete,
 };
 
-/** What each of MCP's requests does at the end of its chain, by method. Each checks its params: handlers may have replaced them. */
-export const BUILT_IN_METHODS = new Map<string, Method>(
-  mcpVocabulary().flatMap(({ method, check }) => {
-    const answer = METHODS[method];
-    if (!answer) return [];
-    const checked: Method = (params, call) => {
-      const fault = check(params);
-      if (fault) throw new RpcError(ErrorCode.invalidParams, `Invalid params for ${method}: ${fault}`);
-      return answer(params, call);
-    };
-    return [[method, checked] as const];
+const OTHER_METHODS: Record<string, BuiltInMethod> = {
+  initialize: (_params, { call }) => initialize(call),
+  ping: () => ({}),
+  'server/discover': (_params, { call: { server, client } }) => ({
+    supportedVersions: [MODERN_VERSION],
+    capabilities: server.capabilitiesFor(client.era),
+    instructions: server.settings.instructions,
   }),
-);
+  'logging/setLevel': ({ level }, { call: { client } }) => {
+    if (!LOG_LEVELS.includes(level)) throw new InvalidInput(`level must be one of ${LOG_LEVELS.join(', ')}`);
+    client.logLevel = level as LoggingLevel;
+    return {};
+  },
+  'resources/unsubscribe': unsubscribe,
+};
+
+/** What each of MCP's requests does at the end of its chain, by method. Each checks its params: handlers may have replaced them. */
+export function builtInMethods(features: readonly ProtocolFeature[]): Map<string, BuiltInMethod> {
+  const all = [CATALOG_METHODS, OTHER_METHODS, ...features.map(({ methods }) => methods)];
+  return new Map(
+    all.flatMap(Object.entries<BuiltInMethod>).map(([method, answer]) => {
+      const definition = mcpVocabulary().find((known) => known.method === method);
+      const readsCatalog = method in CATALOG_METHODS;
+      const checked: BuiltInMethod = (params, attempt) => {
+        const fault = definition?.check(params);
+        if (fault) throw new RpcError(ErrorCode.invalidParams, `Invalid params for ${method}: ${fault}`);
+        const { sessionSuppliers } = attempt.call.server.registry;
+        if (!readsCatalog || sessionSuppliers.length === 0) return answer(params, attempt);
+        // They have not started yet in a request without a session, nor in a session that another replica opened.
+        const started = inTurn(sessionSuppliers, (recipe) => attempt.call.resolve(recipe));
+        return andThen(started, () => answer(params, attempt));
+      };
+      return [method, checked];
+    }),
+  );
+}

@@ -1,9 +1,9 @@
-import { andThen, type Awaitable } from '../../util/awaitable.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { type JsonObject, viaJson } from '../../util/json.js';
 import type { ResourcePage } from '../../decorators/items.js';
+import { andThen, type Awaitable } from '../../util/awaitable.js';
+import { type JsonObject, viaJson } from '../../util/json.js';
+import type { McpAttempt } from '../call.js';
 import { hasScopes, maySee, visible } from '../catalog/access.js';
-import type { McpCall } from '../call.js';
 import type { Item } from '../catalog/items.js';
 
 /** Where a list goes on: at an offset among the fixed items, or in a template's own list at its own cursor. */
@@ -32,12 +32,13 @@ export function listItems(
   field: string,
   items: readonly Item[],
   { cursor }: JsonObject,
-  call: McpCall,
+  attempt: McpAttempt,
 ): Awaitable<JsonObject> {
   const start = readCursor(cursor);
   if (typeof start !== 'number') throw badCursor();
-  call.isSameForAll = start === 0;
-  return andThen(visible(items, call), (shown) => {
+  const { call } = attempt;
+  call.isSameForAll = start === 0 && call.server.registry.sessionSuppliers.length === 0;
+  return andThen(visible(items, attempt), (shown) => {
     const end = start + call.server.settings.limits.pageSize;
     // A copy, since handlers may edit what they get.
     const page = viaJson(shown.slice(start, end).map(({ listing }) => listing));
@@ -46,8 +47,9 @@ export function listItems(
 }
 
 /** `resources/list`: the fixed resources, and then what each template's `@ListResources` method gives. */
-export async function listResources(params: JsonObject, call: McpCall): Promise<JsonObject> {
-  const all = call.server.registry.list('resource');
+export async function listResources(params: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
+  const { call } = attempt;
+  const all = call.server.registry.list('resource', call);
   const position = readCursor(params.cursor);
   let listable = all.filter(({ lister }) => lister);
   let resources: unknown[] = [];
@@ -58,7 +60,7 @@ export async function listResources(params: JsonObject, call: McpCall): Promise<
       'resources',
       all.filter(({ template }) => !template),
       params,
-      call,
+      attempt,
     );
     if (fixed.nextCursor || listable.length === 0) return fixed;
     resources = fixed.resources as unknown[];
@@ -71,8 +73,8 @@ export async function listResources(params: JsonObject, call: McpCall): Promise<
   call.isSameForAll = false;
   for (const item of listable) {
     const { lister, target, mimeType, key } = item;
-    if (lister && hasScopes(item.scopes, call) && (await maySee(target, call)) && (await maySee(lister, call))) {
-      const page = (await lister.invoke({ cursor }, call)) as Partial<ResourcePage> | undefined;
+    if (lister && hasScopes(item.scopes, call) && (await maySee(target, attempt)) && (await maySee(lister, attempt))) {
+      const page = (await lister.invoke({ cursor }, attempt)) as Partial<ResourcePage> | undefined;
       if (!Array.isArray(page?.resources)) throw new Error(`${lister.where} must return { resources, nextCursor? }`);
       resources = resources.concat(page.resources.map((resource) => ({ mimeType, ...resource })));
       if (page.nextCursor) return { resources, nextCursor: writeCursor([key, page.nextCursor]) };

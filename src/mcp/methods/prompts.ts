@@ -1,20 +1,21 @@
 import { isWholeResult } from '../../api/content.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { JsonObject } from '../../util/json.js';
 import { disclose } from '../../common/settings.js';
+import type { JsonObject } from '../../util/json.js';
+import type { McpAttempt } from '../call.js';
 import { mayUse } from '../catalog/access.js';
-import type { McpCall } from '../call.js';
 import { promptMessages } from './results.js';
 
 /** `prompts/get`. */
-export async function getPrompt(params: JsonObject, call: McpCall): Promise<JsonObject> {
+export async function getPrompt(params: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
+  const { call } = attempt;
   const name = params.name as string;
-  const prompt = call.server.registry.find('prompt', name);
-  if (!prompt || !(await mayUse(prompt, call)))
+  const prompt = call.server.registry.find('prompt', name, call);
+  if (!prompt || !(await mayUse(prompt, attempt)))
     throw new RpcError(ErrorCode.invalidParams, `Prompt not found: ${name}`);
   const { target, listing } = prompt;
   try {
-    const value = await prompt.run(params.arguments, call);
+    const value = await prompt.run(params.arguments, attempt);
     return isWholeResult(value)
       ? value
       : { description: listing.description, messages: promptMessages(value, target.where) };

@@ -1,18 +1,25 @@
 import { isWholeResult } from '../../api/content.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
 import { InvalidInput } from '../../common/errors.js';
 import { disclose } from '../../common/settings.js';
 import type { JsonObject } from '../../util/json.js';
-import type { McpCall } from '../call.js';
+import type { McpAttempt } from '../call.js';
 import { mayUse } from '../catalog/access.js';
 import type { ResourceItem } from '../catalog/items.js';
-import { resourceNotFound } from '../eras.js';
+import type { ClientProfile } from '../eras/era.js';
 import { resourceContents } from './results.js';
 
+/** The error for a resource that is not there, or that the caller may not know of. */
+export function resourceNotFound(uri: string, { era }: ClientProfile): RpcError {
+  return era.fitError(new RpcError(ErrorCode.notFound, `Resource not found: ${uri}`, { uri }));
+}
+
 /** The resource at a URI and its variables, if the caller may use it. A fixed URI wins, then the first template. */
-export async function findResource(uri: string, call: McpCall): Promise<[ResourceItem, JsonObject] | undefined> {
+export async function findResource(uri: string, attempt: McpAttempt): Promise<[ResourceItem, JsonObject] | undefined> {
+  const { call } = attempt;
   const { registry } = call.server;
-  const fixed = registry.byKind.resource.get(uri);
-  const candidates = fixed && !fixed.template ? [fixed] : registry.byKind.resource.values();
+  const fixed = registry.get('resource', uri, call);
+  const candidates = fixed && !fixed.template ? [fixed] : registry.all('resource', call);
   for (const item of candidates) {
     let variables: JsonObject | InvalidInput | undefined;
     try {
@@ -22,7 +29,7 @@ export async function findResource(uri: string, call: McpCall): Promise<[Resourc
     }
     if (!variables) continue;
     // A hidden resource ends the search, or a wider template would serve what it hides.
-    if (!registry.offers(item) || !(await mayUse(item, call))) return undefined;
+    if (!registry.offers(item) || !(await mayUse(item, attempt))) return undefined;
     if (variables instanceof InvalidInput) throw variables;
     return [item, variables];
   }
@@ -30,17 +37,18 @@ export async function findResource(uri: string, call: McpCall): Promise<[Resourc
 }
 
 /** `resources/read`. */
-export async function readResource(params: JsonObject, call: McpCall): Promise<JsonObject> {
+export async function readResource(params: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
+  const { call } = attempt;
   const uri = params.uri as string;
-  const [item, variables] = (await findResource(uri, call)) ?? [];
+  const [item, variables] = (await findResource(uri, attempt)) ?? [];
   if (!item) throw resourceNotFound(uri, call.client);
   const { target, mimeType, cache } = item;
   try {
-    const value = await item.run(variables, call);
+    const value = await item.run(variables, attempt);
     if (value == null) throw resourceNotFound(uri, call.client);
     const result = isWholeResult(value) ? value : { contents: resourceContents(value, uri, mimeType, target.where) };
     // What depends on a caller's answers is good for this request alone.
-    if (!cache || !call.client.isModern || (params.requestState ?? params.inputResponses)) return result;
+    if (!cache || !call.client.era.hasCacheHints || (params.requestState ?? params.inputResponses)) return result;
     // A shared cache would hand it to callers whom the guards or scopes refuse.
     const isRestricted = target.guards.length > 0 || item.scopes.length > 0;
     return { ttlMs: cache.ttlMs ?? 0, cacheScope: isRestricted ? 'private' : (cache.scope ?? 'private'), ...result };

@@ -1,14 +1,15 @@
 // Each question: what it needs of the client, how it goes on the wire, and what its answer means.
 import type { ClientCapabilities, CreateMessageRequestParams, Root } from '@modelcontextprotocol/server';
-import { randomUUID } from 'node:crypto';
 import type { Elicited } from '../../api/context.js';
-import { ErrorCode, RpcError, ToolError } from '../../api/errors.js';
+import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { JsonSchema, SchemaSource } from '../../api/schema-source.js';
-import { methodNotFound, Refusal } from '../../common/errors.js';
+import { methodNotFound } from '../../common/errors.js';
+import type { Asker } from '../../container/recipe.js';
 import { isObject, type JsonObject, valueAt } from '../../util/json.js';
-import type { McpCall } from '../call.js';
+import type { McpAttempt, McpCall } from '../call.js';
 import { fieldsOf } from '../catalog/items.js';
-import type { Question } from './round.js';
+import type { Question } from '../eras/era.js';
+import { type Asking, ASKING_METHODS } from './round.js';
 
 type Action = Elicited<unknown>['action'];
 
@@ -21,10 +22,7 @@ const badAnswer = (method: string, cause: string) =>
 function need(call: McpCall, has: unknown, requiredCapabilities: ClientCapabilities, what: string): void {
   if (has) return;
   const message = `This needs a client that supports ${what}, and this one did not declare it`;
-  // The older revisions have no code for it, so there it reaches the model as the tool's failure.
-  throw call.client.isModern
-    ? new Refusal(400, ErrorCode.missingCapability, message, { requiredCapabilities })
-    : new ToolError(message);
+  throw call.client.era.missingCapability(message, requiredCapabilities);
 }
 
 /** Throws unless the client declared what a question needs. */
@@ -41,13 +39,31 @@ export function checkAskable(call: McpCall, { method, params = {} }: Question): 
   else need(call, forms && (forms.form ?? !forms.url), { elicitation: { form: {} } }, 'elicitation');
 }
 
-function ask(call: McpCall, question: Question, key: string | undefined, trustsUnsolicited = true): Promise<unknown> {
+/** Puts a question to the client, in the way of its era. */
+export async function askClient(attempt: McpAttempt, question: Question, asking: Asking = {}): Promise<unknown> {
+  const { call } = attempt;
   checkAskable(call, question);
-  return call.ask(question, key, trustsUnsolicited);
+  const unasking = [call, call.carrier].find(({ method, exchange }) => !exchange || !ASKING_METHODS.has(method));
+  if (unasking)
+    throw new Error(
+      `A question can be asked only under tools/call, prompts/get and resources/read, not ${unasking.method}`,
+    );
+  if (attempt.abortReason) throw attempt.abortReason;
+  // One that waits is fitted only as it is sent, since that may give it an id which a retry would not share.
+  return call.round.ask(call.round.canWait ? question : call.client.era.fitQuestion(question), attempt, asking);
 }
 
-async function elicitation(call: McpCall, params: JsonObject, key: string | undefined, trustsUnsolicited: boolean) {
-  const answer = await ask(call, { method: 'elicitation/create', params }, key, trustsUnsolicited);
+function ask(attempt: McpAttempt, question: Question, key: string | undefined, trustsUnsolicited = true) {
+  return askClient(attempt, question, { key, trustsUnsolicited });
+}
+
+async function elicitation(
+  attempt: McpAttempt,
+  params: JsonObject,
+  key: string | undefined,
+  trustsUnsolicited: boolean,
+) {
+  const answer = await ask(attempt, { method: 'elicitation/create', params }, key, trustsUnsolicited);
   if (!ACTIONS.includes(valueAt(answer, 'action')))
     throw badAnswer('elicitation/create', 'action must be accept, decline or cancel');
   return answer as { action: Action; content?: unknown };
@@ -75,57 +91,57 @@ function formSchema(schema: JsonSchema): JsonSchema {
 }
 
 /** `ctx.confirm`: a form with no fields, so the client shows only its accept and decline buttons. */
-export async function confirm(call: McpCall, message: string, key: string | undefined): Promise<boolean> {
+export async function confirm(attempt: McpAttempt, message: string, key: string | undefined): Promise<boolean> {
   const requestedSchema = { type: 'object', properties: {} };
-  const { action, content } = await elicitation(call, { message, requestedSchema }, key, false);
+  const { action, content } = await elicitation(attempt, { message, requestedSchema }, key, false);
   return action === 'accept' && !(isObject(content) && Object.values(content).includes(false));
 }
 
 /** `ctx.elicit`. */
 export async function elicit(
-  call: McpCall,
+  attempt: McpAttempt,
   form: SchemaSource,
   message: string,
   key: string | undefined,
-  where: string,
+  owner: Asker,
 ): Promise<Elicited<unknown>> {
-  const plan = call.server.plans.form(form, where);
+  const plan = attempt.call.server.plans.form(form, owner);
   const { action, content } = await elicitation(
-    call,
+    attempt,
     { message, requestedSchema: formSchema(plan.jsonSchema) },
     key,
     true,
   );
-  return action === 'accept' ? { action, value: await plan.run(content, call) } : { action };
+  return action === 'accept' ? { action, value: await plan.run(content, attempt) } : { action };
 }
 
 /** `ctx.elicitUrl`. */
 export async function elicitUrl(
-  call: McpCall,
+  attempt: McpAttempt,
   url: string,
   message: string,
   key: string | undefined,
 ): Promise<{ action: Action }> {
   if (!URL.canParse(url)) throw new Error(`elicitUrl needs a whole URL, not "${url}"`);
-  const params = { mode: 'url', message, url, ...(!call.client.isModern && { elicitationId: randomUUID() }) };
-  return { action: (await elicitation(call, params, key, true)).action };
+  const params = { mode: 'url', message, url };
+  return { action: (await elicitation(attempt, params, key, true)).action };
 }
 
 /** `ctx.sample`. */
 export async function sample(
-  call: McpCall,
+  attempt: McpAttempt,
   params: CreateMessageRequestParams,
   key: string | undefined,
 ): Promise<unknown> {
-  const answer = await ask(call, { method: 'sampling/createMessage', params }, key);
+  const answer = await ask(attempt, { method: 'sampling/createMessage', params }, key);
   const content = valueAt(answer, 'content');
   if (typeof content !== 'object' || content === null) throw badAnswer('sampling/createMessage', 'content is missing');
   return answer;
 }
 
 /** `ctx.roots`. */
-export async function roots(call: McpCall, key: string | undefined): Promise<Root[]> {
-  const list = valueAt(await ask(call, { method: 'roots/list', params: {} }, key), 'roots');
+export async function roots(attempt: McpAttempt, key: string | undefined): Promise<Root[]> {
+  const list = valueAt(await ask(attempt, { method: 'roots/list', params: {} }, key), 'roots');
   const isValid = Array.isArray(list) && list.every((root) => typeof valueAt(root, 'uri') === 'string');
   if (!isValid) throw badAnswer('roots/list', 'roots must be a list of { uri }');
   return list as Root[];

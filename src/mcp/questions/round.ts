@@ -1,42 +1,53 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Attempt } from '../../router/attempt.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import { type JsonObject, viaJson } from '../../util/json.js';
+import type { Question } from '../eras/era.js';
+import { AttemptKeys } from './attempt-keys.js';
 import { endRound } from './question-open.js';
 import { digest } from './seal.js';
-
-/** More rounds than this are a server that will never be satisfied. */
-export const MAX_ROUNDS = 32;
-
-/** A request to the client. */
-export interface Question {
-  method: string;
-  params?: JsonObject;
-}
 
 /** What one round of a call hands to the next. */
 export interface Memory {
   /** By key: the fingerprint of the question, and its answer once there is one. */
   questions: [key: string, entry: { asked: string; answer?: unknown }][];
-  /** The results of the `once` steps that have finished. */
+  /** The results of the `once` steps that have finished, and the inputs that each `next` was given. */
   steps: [key: string, entry: { value?: unknown }][];
 }
 
-/** One run of a method from the top, with what earlier runs were told and have done. */
+/** How a question is named, and whether an answer that came before it was asked may count. */
+export interface Asking {
+  key?: string | undefined;
+  trustsUnsolicited?: boolean;
+}
+
+/** Puts a question to the client and waits for the answer. `key` is set where the author chose one. */
+export type AskNow = (question: Question, signal: AbortSignal, key: string | undefined) => Promise<unknown>;
+
+/** One run of a chain from the top, with what earlier runs were told and have done. */
 export class Round {
   /** The questions that this round could not answer, by key. */
   readonly open = new Map<string, Question>();
-  /** Called when a `once` step has finished, to store it where it must outlive a crash. */
-  onStep: ((step: Memory['steps'][number]) => Awaitable<void>) | undefined;
+  readonly keys = new AttemptKeys({
+    read: (key) => this.#steps.get(key)?.value,
+    write: (key, value) => this.#remember(key, value),
+  });
+  /** Called when a `once` step has finished, to store the steps where they must outlive a crash. */
+  onSteps: ((steps: Memory['steps']) => Awaitable<void>) | undefined;
   readonly #questions: Map<string, Memory['questions'][number][1]>;
   readonly #steps: Map<string, Memory['steps'][number][1]>;
-  readonly #running = new Map<string, Promise<unknown>>();
-  readonly #keysUsed = new Set<string>();
-  readonly #timesAsked = new Map<string, number>();
+  readonly #unsaved: Memory['steps'] = [];
+  readonly #running = new Map<string, { attempt: Attempt; done: Promise<unknown> }>();
   /** Answers that came with no state, and so to no question that we know of. */
   readonly #unsolicited: JsonObject;
   #unwinding = false;
 
-  constructor(memory?: Memory, responses: JsonObject = {}) {
+  /** With `askNow` a question waits for its answer, and the round is the only one. */
+  constructor(
+    memory?: Memory,
+    responses: JsonObject = {},
+    private readonly askNow?: AskNow,
+  ) {
     this.#questions = new Map(memory?.questions);
     this.#steps = new Map(memory?.steps);
     this.#unsolicited = memory ? {} : responses;
@@ -50,31 +61,37 @@ export class Round {
     return { questions: [...this.#questions], steps: [...this.#steps] };
   }
 
-  /** The answer, if the client has given it. Otherwise the question is left open, and this rejects. */
-  async ask(question: Question, key: string | undefined, trustsUnsolicited: boolean): Promise<unknown> {
+  /** Whether a question waits for its answer, instead of ending the round. */
+  get canWait(): boolean {
+    return this.askNow !== undefined;
+  }
+
+  /** Whether the call will go on in a later round, whatever this one does now. */
+  get isOver(): boolean {
+    return this.#unwinding || this.open.size > 0;
+  }
+
+  /** The answer, if the client has given it or can be waited for. Otherwise the question is left open, and this rejects. */
+  async ask(question: Question, attempt: Attempt, { key, trustsUnsolicited }: Asking): Promise<unknown> {
     const asked = digest(question);
-    const times = (this.#timesAsked.get(asked) ?? 0) + 1;
-    this.#timesAsked.set(asked, times);
-    const name = key ?? `${asked.slice(0, 10)}-${times}`;
-    this.useKey(name);
+    const stem = asked.slice(0, 10);
+    // One answer would count for both questions, or each would erase the other's.
+    if (key !== undefined && this.keys.countUse(`key ${key}`, attempt) > 1)
+      throw new Error(`Two questions of one call have the key "${key}". Give each its own.`);
+    const name = this.keys.prefixOf(attempt) + (key ?? `${stem}-${this.keys.countUse(`question ${stem}`, attempt)}`);
 
     const known = this.#questions.get(name);
-    const isOffered = key !== undefined && trustsUnsolicited && Object.hasOwn(this.#unsolicited, key);
-    const offered = isOffered && !known ? this.#unsolicited[key] : undefined;
-    const answer = known?.asked === asked ? known.answer : offered;
-    this.#questions.set(name, { asked, answer });
-    if (answer != null) return answer;
+    const isOffered = key !== undefined && trustsUnsolicited && Object.hasOwn(this.#unsolicited, name);
+    const offered = isOffered && !known ? this.#unsolicited[name] : undefined;
+    const entry = { asked, answer: known?.asked === asked ? known.answer : offered };
+    this.#questions.set(name, entry);
+    if (entry.answer != null) return entry.answer;
+    if (this.askNow) return (entry.answer = await this.askNow(question, attempt.signal, key && name));
 
     this.open.set(name, question);
     // The wait lets the questions that are asked beside this one join the round.
     await nextTurn();
     this.unwind();
-  }
-
-  /** Throws for a key that is used twice. One answer would count for both, or each would erase the other's. */
-  useKey(key: string): void {
-    if (this.#keysUsed.has(key)) throw new Error(`Two questions of one call have the key "${key}". Give each its own.`);
-    this.#keysUsed.add(key);
   }
 
   /** Ends the round here. The call goes on in a later one. */
@@ -83,25 +100,50 @@ export class Round {
     return endRound();
   }
 
-  once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
-    const run = async () => {
-      let done = this.#steps.get(key);
-      if (!done) {
-        // A `catch` around an open question must not get its fallback recorded as done.
-        if (this.#unwinding) endRound();
-        done = { value: viaJson(await step()) };
-        this.#steps.set(key, done);
-        await this.onStep?.([key, done]);
-      }
-      return viaJson(done.value);
-    };
-    const running = this.#running.get(key) ?? run().finally(() => this.#running.delete(key));
-    this.#running.set(key, running);
-    return running as Promise<T>;
+  /** Runs a step, unless this attempt, an earlier round or the attempt that it retries has finished it. */
+  once<T>(name: string, step: () => Awaitable<T>, attempt: Attempt): Promise<T> {
+    const key = this.keys.prefixOf(attempt) + name;
+    const running = this.#running.get(key);
+    if (running) {
+      // A step that outlasted its attempt's deadline may yet finish, and must not be taken twice.
+      const isLeftOver = running.attempt.abortReason && !attempt.abortReason;
+      return (isLeftOver ? running.done.catch(() => this.once(name, step, attempt)) : running.done) as Promise<T>;
+    }
+    const done = this.#take(key, step).finally(() => this.#running.delete(key));
+    this.#running.set(key, { attempt, done });
+    return done as Promise<T>;
+  }
+
+  /** Takes over the steps that held work has finished, so that a retry of it keeps them. */
+  learn({ steps }: Memory): void {
+    for (const [key, { value }] of steps) if (!this.#steps.has(key)) this.#remember(key, value);
+  }
+
+  /** The steps that `onSteps` has not been given. Each is given once. */
+  takeUnsaved(): Memory['steps'] {
+    return this.#unsaved.splice(0);
   }
 
   /** Waits for the steps that are under way, so that they are remembered. */
   async settle(): Promise<void> {
-    await Promise.allSettled(this.#running.values());
+    await Promise.allSettled([...this.#running.values()].map(({ done }) => done));
+  }
+
+  async #take(key: string, step: () => unknown): Promise<unknown> {
+    if (!this.#steps.has(key)) {
+      // A `catch` around an open question must not get its fallback recorded as done.
+      if (this.#unwinding) endRound();
+      this.#remember(key, viaJson(await step()));
+      await this.onSteps?.(this.takeUnsaved());
+    }
+    return viaJson(this.#steps.get(key)?.value);
+  }
+
+  #remember(key: string, value: unknown): void {
+    this.#steps.set(key, { value });
+    if (this.onSteps) this.#unsaved.push([key, { value }]);
   }
 }
+
+/** The requests in which the client can be asked something. */
+export const ASKING_METHODS: ReadonlySet<string> = new Set(['tools/call', 'prompts/get', 'resources/read']);

@@ -1,6 +1,7 @@
 import { Notifier } from '../../api/built-ins.js';
-import { viaJson } from '../../util/json.js';
 import type { Replica } from '../../backend/replica.js';
+import type { Scope } from '../../container/scope.js';
+import { viaJson } from '../../util/json.js';
 
 /** The notifications that announce changes. */
 export const CHANGES = {
@@ -22,7 +23,26 @@ export interface Listener {
 /** Carries an app's notifications to its listeners. Users know it as `Notifier`. */
 export class NotificationBus extends Notifier {
   readonly listeners = new Set<Listener>();
+  readonly #bySession: WeakMap<Scope, Set<Listener>> | undefined;
   #replica: Replica | undefined;
+
+  /** `hasSessionItems` says whether one session may have to be told of a change. Otherwise none pays for that. */
+  constructor(hasSessionItems: boolean) {
+    super();
+    if (hasSessionItems) this.#bySession = new WeakMap();
+  }
+
+  /** The listeners of one session, if those are told apart. */
+  listenersOf(scope: Scope): Set<Listener> | undefined {
+    if (!this.#bySession || scope.lifetime !== 'session') return undefined;
+    const listeners = this.#bySession.get(scope) ?? new Set();
+    this.#bySession.set(scope, listeners);
+    return listeners;
+  }
+
+  notifySession(scope: Scope, method: string): void {
+    for (const listener of this.listenersOf(scope) ?? []) listener.hear(method, undefined);
+  }
 
   /** From now on, notifications go to the other replicas too, and theirs come here. */
   join(replica: Replica): void {

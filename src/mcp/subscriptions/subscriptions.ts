@@ -1,12 +1,12 @@
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { InvalidInput, messageOf } from '../../common/errors.js';
 import { overLimit } from '../../common/limits.js';
-import { needTasks } from '../../features/tasks/extension.js';
+import { passesGuards } from '../../router/target.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
-import type { McpCall } from '../call.js';
+import type { McpAttempt, McpCall } from '../call.js';
 import type { ResourceItem } from '../catalog/items.js';
-import { META, resourceNotFound } from '../eras.js';
-import { findResource } from '../methods/resources.js';
+import { META } from '../eras/versions.js';
+import { findResource, resourceNotFound } from '../methods/resources.js';
 import { CHANGES, type Listener } from './notification-bus.js';
 import { ResourceWatches } from './resource-watches.js';
 
@@ -17,11 +17,16 @@ export const LIST_FILTERS = {
   resources: 'resourcesListChanged',
 } as const;
 
-/** A module that reads resources by hand has URIs that the catalog does not know. */
-async function subscribable(uri: string, call: McpCall): Promise<Pick<ResourceItem, 'watch'> | undefined> {
+/** A module that reads resources by hand has URIs that the catalog does not know. Its guards decide who may watch them. */
+async function subscribable(uri: string, attempt: McpAttempt): Promise<Pick<ResourceItem, 'watch'> | undefined> {
+  const { call } = attempt;
   const { registry, chains } = call.server;
-  if (registry.byKind.resource.size === 0) return chains.handles('resources/read') ? {} : undefined;
-  return (await findResource(uri, call))?.[0];
+  const hasResources = registry.app.byKind.resource.size > 0 || registry.all('resource', call).length > 0;
+  if (hasResources) return (await findResource(uri, attempt))?.[0];
+  if (!chains.handles('resources/read')) return undefined;
+  for (const { target } of chains.find('request', 'resources/read')?.handlers ?? [])
+    if (!(await passesGuards(target, attempt))) return undefined;
+  return {};
 }
 
 function checkCount(count: number, call: McpCall): void {
@@ -30,10 +35,11 @@ function checkCount(count: number, call: McpCall): void {
 }
 
 /** `resources/subscribe`, of the `initialize` revisions. */
-export async function subscribe({ uri }: JsonObject, call: McpCall): Promise<JsonObject> {
+export async function subscribe({ uri }: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
+  const { call } = attempt;
   const { session } = call.connection;
   if (!session) throw new RpcError(ErrorCode.invalidRequest, 'Subscribing needs a session: send initialize first');
-  const resource = await subscribable(uri as string, call);
+  const resource = await subscribable(uri as string, attempt);
   if (!resource) throw resourceNotFound(uri as string, call.client);
   const subscribed = (session.subscriptions ??= new Set());
   if (!subscribed.has(uri as string)) {
@@ -55,14 +61,15 @@ export async function subscribe({ uri }: JsonObject, call: McpCall): Promise<Jso
 }
 
 /** `resources/unsubscribe`. */
-export function unsubscribe({ uri }: JsonObject, call: McpCall): JsonObject {
+export function unsubscribe({ uri }: JsonObject, { call }: McpAttempt): JsonObject {
   const { session } = call.connection;
   session?.subscriptions?.delete(uri as string);
   session?.watches?.delete(uri as string);
   return {};
 }
 
-function listIn(filter: JsonObject, field: string, of: string, call: McpCall): string[] {
+/** One of a filter's lists of strings. */
+export function listIn(filter: JsonObject, field: string, of: string, call: McpCall): string[] {
   const wanted = filter[field] ?? [];
   const isList = Array.isArray(wanted) && wanted.every((item) => typeof item === 'string');
   if (!isList) throw new InvalidInput(`notifications.${field} must be a list of ${of}`);
@@ -71,10 +78,11 @@ function listIn(filter: JsonObject, field: string, of: string, call: McpCall): s
 }
 
 /** One that cannot be watched is left out like one that is not there, so that the others are still served. */
-async function allowedUris(filter: JsonObject, watches: ResourceWatches, call: McpCall): Promise<Set<string>> {
+async function allowedUris(filter: JsonObject, watches: ResourceWatches, attempt: McpAttempt): Promise<Set<string>> {
+  const { call } = attempt;
   const allowed = new Set<string>();
   for (const uri of listIn(filter, 'resourceSubscriptions', 'URIs', call)) {
-    const resource = await subscribable(uri, call);
+    const resource = await subscribable(uri, attempt);
     if (!resource) continue;
     await watches.add(uri, resource, call).then(
       () => allowed.add(uri),
@@ -84,48 +92,45 @@ async function allowedUris(filter: JsonObject, watches: ResourceWatches, call: M
   return allowed;
 }
 
-async function allowedTasks(filter: JsonObject, call: McpCall): Promise<string[]> {
-  if (filter.taskIds == null) return [];
-  needTasks(call.client, 'notifications.taskIds');
-  return (await call.server.tasks?.visible(listIn(filter, 'taskIds', 'task ids', call), call)) ?? [];
-}
-
 /** `subscriptions/listen`: stays open, and carries what the client asked for until either side ends it. */
-export function listen(params: JsonObject, call: McpCall): Promise<JsonObject> {
+export function listen(params: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
   // It hears nothing until the acknowledgement, which must come first.
   const listener: Listener = { hear: () => undefined };
   const watches = new ResourceWatches(listener);
-  return stayOpen(params.notifications as JsonObject, listener, watches, call).finally(() => watches.end());
+  return stayOpen(params.notifications as JsonObject, listener, watches, attempt).finally(() => watches.end());
 }
 
 async function stayOpen(
   filter: JsonObject,
   listener: Listener,
   watches: ResourceWatches,
-  call: McpCall,
+  attempt: McpAttempt,
 ): Promise<JsonObject> {
-  const { bus, capabilities, tasks } = call.server;
-  const uris = await allowedUris(filter, watches, call);
-  const taskIds = await allowedTasks(filter, call);
+  const { call } = attempt;
+  const { bus, capabilities, features } = call.server;
+  const uris = await allowedUris(filter, watches, attempt);
+  const ofFeatures = (await Promise.all(features.map((feature) => feature.subscribe(filter, call)))).flatMap(
+    (one) => one ?? [],
+  );
   const lists = (['tools', 'prompts', 'resources'] as const).filter(
     (list) => filter[LIST_FILTERS[list]] === true && capabilities[list],
   );
-  const _meta = { [META.subscriptionId]: call.id };
+  const _meta = { [META.subscriptionId]: call.exchange?.id };
+  const send = (method: string, params: object | undefined) => call.notify(method, { ...params, _meta });
   const notifications = {
     ...Object.fromEntries(lists.map((list) => [LIST_FILTERS[list], true])),
     ...(uris.size > 0 && { resourceSubscriptions: [...uris] }),
-    ...(taskIds.length > 0 && { taskIds }),
+    ...Object.fromEntries(ofFeatures.flatMap(({ acknowledged }) => Object.entries(acknowledged))),
   };
-  call.signal.throwIfAborted();
-  void call.notify('notifications/subscriptions/acknowledged', { notifications, _meta });
+  attempt.signal.throwIfAborted();
+  void send('notifications/subscriptions/acknowledged', { notifications });
 
   return new Promise((resolve) => {
-    const watches = taskIds.map((id) =>
-      tasks?.watch(id, (task) => call.notify('notifications/tasks', { ...task, _meta })),
-    );
+    const stops = ofFeatures.map((subscription) => subscription.start(send));
+    const audiences = [bus.listeners, bus.listenersOf(call.outerScope)];
     const end = () => {
-      for (const unwatch of watches) unwatch?.();
-      bus.listeners.delete(listener);
+      for (const stop of stops) stop();
+      for (const listeners of audiences) listeners?.delete(listener);
       resolve({ _meta });
     };
     listener.end = end;
@@ -134,10 +139,10 @@ async function stayOpen(
         method === CHANGES.resource
           ? uris.has(valueAt(details, 'uri') as string)
           : lists.some((list) => CHANGES[list] === method);
-      if (isWanted) void call.notify(method, { ...details, _meta });
+      if (isWanted) void send(method, details);
     };
-    bus.listeners.add(listener);
-    call.signal.addEventListener('abort', end);
+    for (const listeners of audiences) listeners?.add(listener);
+    attempt.signal.addEventListener('abort', end);
     if (call.server.isClosing) end();
   });
 }

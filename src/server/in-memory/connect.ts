@@ -1,13 +1,14 @@
+import type { ClientCapabilities, Implementation } from '@modelcontextprotocol/server';
 import type { Auth } from '../../api/built-ins.js';
 import type { HttpHeaders } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { mcpDialect } from '../../mcp/connection.js';
-import { MODERN_VERSION } from '../../mcp/eras.js';
+import { MODERN_VERSION } from '../../mcp/eras/versions.js';
 import { peerOn } from '../../transport/link.js';
 import { memoryLinks } from '../../transport/memory.js';
+import { serve } from '../../transport/serve.js';
 import type { App } from '../app.js';
-import { mcpFace } from '../faces.js';
-import { serve } from '../serve.js';
+import { soleMcpFrontend } from '../frontends.js';
 import type { Answers } from './answers.js';
 import { type Audience, type McpCaller, mcpClient } from './mcp-client.js';
 
@@ -15,6 +16,9 @@ import { type Audience, type McpCaller, mcpClient } from './mcp-client.js';
 export interface ClientOptions extends Answers {
   /** By default 2026-07-28. An earlier one opens a session. */
   protocolVersion?: string;
+  /** Declared beside the capabilities that follow from the answers. */
+  clientCapabilities?: ClientCapabilities;
+  clientInfo?: Implementation;
   auth?: Partial<Auth>;
   headers?: HttpHeaders;
   /** Whether it takes tasks, which it follows to their end. By default, only for a tool that requires one. */
@@ -31,9 +35,9 @@ export async function connectInMemory(
   const headers = testHeaders(options.headers);
   const release = await app.lease();
   const [serverEnd, clientEnd] = memoryLinks(app.settings.limits);
-  const stop = serve(
+  const served = serve(
     Object.assign(serverEnd, { origin: { headers, auth: testAuth(options.auth) } }),
-    mcpFace(app),
+    soleMcpFrontend(app),
     app.settings,
     () => undefined,
   );
@@ -47,7 +51,7 @@ export async function connectInMemory(
   const { caller, inbox, initialize } = mcpClient(peer, protocolVersion, options, audience);
   peer.handler = inbox;
   const close = async () => {
-    await stop();
+    await served.close();
     await release();
     peer.end(new RpcError(ErrorCode.internalError, 'The test app has closed'));
   };

@@ -10,11 +10,14 @@ import type { JsonSchema } from '../../api/schema-source.js';
 import { methodNotFound } from '../../common/errors.js';
 import { TASKS_EXTENSION } from '../../features/tasks/extension.js';
 import { followTask, needsExtension } from '../../features/tasks/follow-task.js';
-import { META, MODERN_VERSION } from '../../mcp/eras.js';
-import type { Question } from '../../mcp/questions/round.js';
+import { type AnswerAll, followRounds } from '../../mcp/client/rounds.js';
+import { eraOf } from '../../mcp/eras/detect.js';
+import type { Question } from '../../mcp/eras/era.js';
 import { type Port, send } from '../../rpc/port.js';
 import { isObject, type JsonObject, valueAt } from '../../util/json.js';
-import { Answerer, type Answers, type AskedQuestion, type SentMessage } from './answers.js';
+import { mergeDeep } from '../../util/merge.js';
+import { Answerer, type AskedQuestion, type SentMessage } from './answers.js';
+import type { ClientOptions } from './connect.js';
 
 /** The options of one request. Aborting `signal` cancels it. */
 export interface CallOptions {
@@ -42,8 +45,6 @@ export interface Audience {
   fillIn?: (message: string, form: JsonSchema) => Promise<JsonObject>;
 }
 
-/** A method whose questions change every round would otherwise be asked for ever. */
-const MAX_ROUNDS = 32;
 const INFO = { name: 'ferrule-test', version: '1.0.0' };
 
 async function reply(
@@ -65,19 +66,21 @@ async function reply(
 export function mcpClient(
   server: Port,
   version: string,
-  answers: Answers & { tasks?: boolean },
+  answers: Omit<ClientOptions, 'auth' | 'headers'>,
   { hear, fillIn }: Audience = {},
 ): { caller: McpCaller; inbox: Port; initialize: () => Promise<void> } {
   const answerer = new Answerer(answers);
   const hasForms = answers.confirm !== undefined || answers.elicit !== undefined;
-  const capabilities = {
+  const answerable = {
     ...((hasForms || answers.elicitUrl) && {
       elicitation: { ...(hasForms && { form: {} }), ...(answers.elicitUrl && { url: {} }) },
     }),
     ...(answers.sample !== undefined && { sampling: { tools: {} } }),
     ...(answers.roots && { roots: {} }),
   };
-  const isModern = version >= MODERN_VERSION;
+  const capabilities = mergeDeep(answerable, answers.clientCapabilities) ?? {};
+  const { clientInfo: info = INFO } = answers;
+  const era = eraOf(version);
   let lastToken = 0;
   /** Why a question in a 2025 session went unanswered. The server would make a tool's result of it, and so hide it. */
   const mistakes: unknown[] = [];
@@ -90,38 +93,25 @@ export function mcpClient(
   };
 
   function sendOnce(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
-    const envelope = isModern && {
-      [META.version]: version,
-      [META.clientInfo]: INFO,
-      [META.capabilities]: takesTasks ? { ...capabilities, extensions: TASKS_EXTENSION } : capabilities,
-      [META.logLevel]: 'debug',
-    };
+    const declared = mergeDeep(capabilities, takesTasks ? { extensions: TASKS_EXTENSION } : undefined) ?? {};
+    const envelope = era.envelope({ info, capabilities: declared, logLevel: 'debug' });
     const _meta = { progressToken: ++lastToken, ...envelope, ...(isObject(params._meta) && params._meta) };
     return send(server, method, { ...params, _meta }, signal).finally(throwMistake) as Promise<JsonObject>;
   }
 
   async function requestInRounds(method: string, params: JsonObject, takesTasks: boolean, signal?: AbortSignal) {
-    let rounds = 0;
-    const answer = async (questions: Record<string, Question> = {}) => {
-      if (++rounds > MAX_ROUNDS)
-        throw new Error(
-          `${method} still asked for input after ${MAX_ROUNDS} rounds. Does a question's text change each time?`,
-        );
+    // One at a time, since a person at a terminal may be answering.
+    const answer: AnswerAll = async (questions) => {
       const inputResponses: JsonObject = {};
       for (const [key, question] of Object.entries(questions))
         inputResponses[key] = await reply(answerer, question, fillIn);
       return inputResponses;
     };
-    let result = await sendOnce(method, params, takesTasks, signal);
-    while (result.resultType === 'input_required') {
-      const inputResponses = await answer(result.inputRequests as Record<string, Question> | undefined);
-      result = await sendOnce(
-        method,
-        { ...params, inputResponses, requestState: result.requestState },
-        takesTasks,
-        signal,
-      );
-    }
+    const result = await followRounds(
+      method,
+      (retry) => sendOnce(method, { ...params, ...retry }, takesTasks, signal),
+      answer,
+    );
     const { resultType, taskId } = result;
     if (resultType !== 'task') return result;
     return followTask((name, more) => sendOnce(name, { taskId, ...more }, true), answer, signal);
@@ -134,7 +124,7 @@ export function mcpClient(
       try {
         return await requestInRounds(method, params, answers.tasks ?? false, signal);
       } catch (error) {
-        if (!isModern || answers.tasks !== undefined || !needsExtension(error)) throw error;
+        if (!era.asksInRounds || answers.tasks !== undefined || !needsExtension(error)) throw error;
         return requestInRounds(method, params, true, signal);
       }
     },
@@ -163,8 +153,8 @@ export function mcpClient(
       pressure: () => undefined,
     },
     async initialize() {
-      if (isModern) return;
-      await send(server, 'initialize', { protocolVersion: version, capabilities, clientInfo: INFO });
+      if (!era.hasSessions) return;
+      await send(server, 'initialize', { protocolVersion: version, capabilities, clientInfo: info });
       server.notify('notifications/initialized', {});
       await send(server, 'logging/setLevel', { level: 'debug' });
     },

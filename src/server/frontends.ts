@@ -4,34 +4,20 @@ import { type ChainSettings, RunningChain } from '../acp/pipeline/conductor.js';
 import { ACP_DIALECT, proxyInitializeSpelling, type Spelling, unwrapping, wrapping } from '../acp/pipeline/envelope.js';
 import { negotiating } from '../acp/pipeline/negotiation.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
-import { valueAt } from '../util/json.js';
-import { McpConnection, mcpDialect } from '../mcp/connection.js';
-import type { Peer } from '../rpc/peer.js';
+import { McpConnection, mcpFrontend } from '../mcp/connection.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';
+import type { Frontend } from '../transport/serve.js';
+import { valueAt } from '../util/json.js';
 import type { App } from './app.js';
 
-/** What answers on a connection. */
-export interface Serving {
-  /** Refuses new work, and ends the requests that would stay open for ever. */
-  drain?(): Promise<void>;
-  close(): Promise<void>;
-}
-
-/** Sets a peer's handler and dialect. `fail` reports that it cannot go on. */
-export type Face = (peer: Peer, fail: (error: RpcError) => void) => Serving;
-
-/** An MCP server. */
-export function mcpFace({ mcp }: App): Face {
-  return (peer) => {
-    const connection = new McpConnection(mcp, peer);
-    peer.dialect = mcpDialect(() => connection.version);
-    peer.handler = connection;
-    return { drain: () => mcp.drain(), close: () => connection.close() };
-  };
+/** An MCP server whose one connection is all that it serves, so that closing it drains the app. */
+export function soleMcpFrontend({ mcp }: App): Frontend {
+  const frontend = mcpFrontend((client) => new McpConnection(mcp, client));
+  return (peer, fail) => ({ ...frontend(peer, fail), drain: () => mcp.drain() });
 }
 
 /** An ACP agent, which the last of the components is. */
-export function agentFace(components: readonly Component[], settings: ChainSettings): Face {
+export function agentFrontend(components: readonly Component[], settings: ChainSettings): Frontend {
   return (peer, fail) => {
     const chain = new RunningChain(components, { client: peer, agent: deadEnd(), fail }, settings);
     peer.dialect = ACP_DIALECT;
@@ -41,7 +27,7 @@ export function agentFace(components: readonly Component[], settings: ChainSetti
 }
 
 /** An ACP proxy, which answers in whichever spelling initializes it. */
-export function proxyFace(components: readonly Component[], settings: ChainSettings): Face {
+export function proxyFrontend(components: readonly Component[], settings: ChainSettings): Frontend {
   return (peer, fail) => {
     let spelling: Spelling = 'proxy';
     const chain = new RunningChain(components, { client: peer, agent: wrapping(peer, () => spelling), fail }, settings);
@@ -64,7 +50,7 @@ function notAnAgent(): RpcError {
 }
 
 /** A proxy if the first request is a conductor's, and otherwise an MCP server. */
-export function eitherFace(mcp: Face, proxy: Face): Face {
+export function eitherFrontend(mcp: Frontend, proxy: Frontend): Frontend {
   return (peer, fail) => {
     let serving = mcp(peer, fail);
     const asMcp = peer.handler;

@@ -1,0 +1,40 @@
+import type { CallToolResult, Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/server';
+import type { AcpContext, Context } from './context.js';
+import type { CustomDecorator, DecoratorValue, ItemInfo } from './item-info.js';
+
+/** A method that a custom decorator covers. */
+export interface MarkedMethod<T> {
+  /** The method's own name. */
+  readonly name: string;
+  /** Set if it is also a tool, a resource, a prompt or a handler. */
+  readonly item?: ItemInfo;
+  readonly value: DecoratorValue<T>;
+  /**
+   * Runs its guards, its interceptors and then the method, in the scope of `ctx`. Without `ctx` it gets a scope of
+   * its own, and a guarded method is refused.
+   */
+  call(input?: unknown, ctx?: Context | AcpContext): Promise<unknown>;
+}
+
+/** The entries of each of MCP's lists. */
+export interface ListEntries {
+  tool: Tool;
+  prompt: Prompt;
+  resource: Resource;
+  template: ResourceTemplateType;
+}
+
+/** Lets a feature find and use what the rest of the app has. An app-scoped service. */
+export abstract class Discovery {
+  /** Each method that a decorator covers, in the order written. */
+  abstract methods<T>(decorator: CustomDecorator<T>): MarkedMethod<T>[];
+  /** What the caller may see, as the protocol lists it: after the list handlers, over all pages. */
+  abstract list<Kind extends keyof ListEntries = 'tool'>(
+    ctx: Context | AcpContext,
+    kind?: Kind,
+  ): Promise<ListEntries[Kind][]>;
+  /** Calls a tool for the caller, through the whole chain. A tool may return the result as its own. */
+  abstract callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult>;
+  /** Adds a boot warning. */
+  abstract warn(code: string, message: string, fix: string): void;
+}

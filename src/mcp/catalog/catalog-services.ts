@@ -1,0 +1,90 @@
+// `Catalog` and `SessionCatalog`. Each service gets its own, so that what it adds is under the rules of its modules.
+import { Catalog, type CatalogItem, type ItemKind, SessionCatalog } from '../../api/built-ins.js';
+import type { Context } from '../../api/context.js';
+import { Problems } from '../../common/problems.js';
+import { type Asker, isRecipe, needsSession } from '../../container/recipe.js';
+import type { Scope } from '../../container/scope.js';
+import type { Decorations, MethodRole } from '../../decorators/metadata.js';
+import { factsOf, isItemRole } from '../../router/routes.js';
+import type { Target } from '../../router/target.js';
+import type { JsonObject } from '../../util/json.js';
+import type { ItemSupplier } from '../feature.js';
+import { buildItem, type Declaration } from './build-item.js';
+import type { ItemTable } from './item-table.js';
+import type { Item } from './items.js';
+
+function build(added: CatalogItem<never>, method: string, supplier: ItemSupplier): Item {
+  const { kind, uri, handler, guards = [], interceptors = [], ...options } = added as object as JsonObject;
+  const where = `${method}(${added.name})`;
+  const role = { kind, ...(kind === 'resource' && { uri }), options } as MethodRole;
+  const problems = new Problems();
+  if (!isItemRole(role) || typeof handler !== 'function' || (kind === 'resource') !== (typeof uri === 'string')) {
+    const message =
+      "needs a `handler`, and the `kind` 'tool', 'prompt' or 'resource'. Give a `uri` to a resource alone.";
+    problems.add('BAD_OPTION', where, message);
+    problems.check();
+  }
+  const own = { guards: [guards].flat(), interceptors: [interceptors].flat(), marks: new Map() } as Decorations;
+  const invoke: Target['invoke'] = function (input, attempt) {
+    return added.handler(input as never, attempt.call.context(attempt, this.owner, this.item) as Context);
+  };
+  const target = supplier.target(where, factsOf(role, added.name), invoke, [own]);
+  const item = buildItem({ ...role, target } as Declaration, supplier.server, problems);
+  problems.check();
+  return item;
+}
+
+/** `Catalog`, as one service has it. */
+export class AppCatalog extends Catalog {
+  constructor(
+    private readonly supplier: ItemSupplier,
+    private readonly asker: Asker,
+  ) {
+    super();
+  }
+
+  get #table(): ItemTable {
+    return this.supplier.server.registry.app;
+  }
+
+  enable(name: string, kind: ItemKind = 'tool'): void {
+    this.#table.setEnabled(name, kind, true);
+  }
+
+  disable(name: string, kind: ItemKind = 'tool'): void {
+    this.#table.setEnabled(name, kind, false);
+  }
+
+  add(item: CatalogItem<never>): void {
+    const { supplier, asker } = this;
+    const { registry, warnings, scope } = supplier.server;
+    if (isRecipe(asker) && needsSession(asker)) {
+      const message =
+        'belongs to one session, but adds to the Catalog, which every session sees. Inject SessionCatalog instead.';
+      warnings.add('SESSION_ITEM_IN_CATALOG', asker.name, message);
+    }
+    registry.add(build(item, 'Catalog.add', supplier), scope());
+  }
+
+  remove(name: string, kind: ItemKind = 'tool'): void {
+    this.#table.remove(name, kind, 'Catalog.remove');
+  }
+}
+
+/** `SessionCatalog`, as one service has it in one session. */
+export class OneSessionCatalog extends SessionCatalog {
+  constructor(
+    private readonly supplier: ItemSupplier,
+    private readonly scope: Scope,
+  ) {
+    super();
+  }
+
+  add(item: CatalogItem<never>): void {
+    this.supplier.server.registry.addToSession(build(item, 'SessionCatalog.add', this.supplier), this.scope);
+  }
+
+  remove(name: string, kind: ItemKind = 'tool'): void {
+    this.supplier.server.registry.ofSession(this.scope).remove(name, kind, 'SessionCatalog.remove');
+  }
+}

@@ -1,0 +1,74 @@
+import type { ItemKind } from '../../api/built-ins.js';
+import { Problems } from '../../common/problems.js';
+import type { Item } from './items.js';
+
+/** An item of one kind. */
+export type ItemOf<Kind extends ItemKind> = Extract<Item, { kind: Kind }>;
+
+/** Tools, resources and prompts by their keys: those of an app, or of one session. */
+export class ItemTable {
+  readonly byKind: { [Kind in ItemKind]: Map<string, ItemOf<Kind>> } = {
+    tool: new Map(),
+    resource: new Map(),
+    prompt: new Map(),
+  };
+  /** Counts the changes, so that what was worked out from the table can tell that it is stale. */
+  revision = 0;
+  readonly #unannounced = new Set<ItemKind>();
+
+  constructor(private readonly announce: (kind: ItemKind) => void) {}
+
+  /** Adds an item without announcing it, or reports that its key is taken. */
+  declare(item: Item, problems: Problems): void {
+    if (this.isFree(item, problems)) (this.byKind[item.kind] as Map<string, Item>).set(item.key, item);
+  }
+
+  /** Whether no item has this one's key. If one has, that is reported. */
+  isFree({ kind, key, target }: Item, problems: Problems): boolean {
+    const taken = this.byKind[kind].get(key);
+    if (!taken) return true;
+    const fix = kind === 'resource' ? 'another URI' : 'another `name`';
+    const message = `is the ${kind} "${key}", as ${taken.target.where} is. Give one of them ${fix}.`;
+    problems.add('DUPLICATE_NAME', target.where, message);
+    return false;
+  }
+
+  /** Throws a `BootError` if its key is taken. */
+  add(item: Item): void {
+    const problems = new Problems();
+    this.declare(item, problems);
+    problems.check();
+    this.#changed(item.kind);
+  }
+
+  /** `caller` names the public method, for the error about an unknown key. */
+  remove(key: string, kind: ItemKind, caller: string): void {
+    if (!this.byKind[kind].delete(key)) throw new Error(`${caller} ${this.unknown(key, kind)}`);
+    this.#changed(kind);
+  }
+
+  setEnabled(key: string, kind: ItemKind, enabled: boolean): void {
+    const item = this.byKind[kind].get(key);
+    if (!item) throw new Error(`Catalog.${enabled ? 'enable' : 'disable'} ${this.unknown(key, kind)}`);
+    if (item.enabled === enabled) return;
+    item.enabled = enabled;
+    this.#changed(kind);
+  }
+
+  /** The end of a sentence about something that names a key which is not here. */
+  unknown(key: string, kind: ItemKind): string {
+    const known = [...this.byKind[kind].keys()];
+    const fix =
+      known.length > 0 ? `Use one of: ${known.slice(0, 30).join(', ')}.` : `Add the ${kind}, or remove the name.`;
+    return `names "${key}", but there is no such ${kind}. ${fix}`;
+  }
+
+  /** Changes that are made together are announced once. */
+  #changed(kind: ItemKind): void {
+    this.revision++;
+    this.#unannounced.add(kind);
+    queueMicrotask(() => {
+      if (this.#unannounced.delete(kind)) this.announce(kind);
+    });
+  }
+}

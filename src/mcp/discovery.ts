@@ -1,0 +1,140 @@
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import { Content } from '../api/content.js';
+import type { AcpContext, Context } from '../api/context.js';
+import { Discovery, type ListEntries, type MarkedMethod } from '../api/discovery.js';
+import type { CustomDecorator, DecoratorValue } from '../api/item-info.js';
+import { shuttingDown } from '../common/errors.js';
+import { type Asker, needsSession } from '../container/recipe.js';
+import { Attempt } from '../router/attempt.js';
+import { ATTEMPT } from '../router/call.js';
+import { isItemRole, type Route } from '../router/routes.js';
+import { intercepted, notAllowed, passesGuards } from '../router/target.js';
+import { type JsonObject, valueAt, viaJson } from '../util/json.js';
+import { asMcpAttempt, McpCall } from './call.js';
+import { checkScopes } from './catalog/access.js';
+import { ClientlessCall, NestedCall } from './inner-calls.js';
+import type { McpServer } from './server.js';
+
+const LISTS = {
+  tool: ['tools/list', 'tools'],
+  prompt: ['prompts/list', 'prompts'],
+  resource: ['resources/list', 'resources'],
+  template: ['resources/templates/list', 'resourceTemplates'],
+} as const;
+
+function attemptOf(ctx: Context | AcpContext): Attempt {
+  const attempt = (ctx as { [ATTEMPT]?: Attempt } | undefined)?.[ATTEMPT];
+  // A copy could claim to be anyone, or could have lost who is calling.
+  if (!attempt) throw new TypeError('Discovery needs the very ctx that a method, a guard or a handler was given');
+  return attempt;
+}
+
+/** `Discovery`, as one service has it. */
+export class AppDiscovery extends Discovery {
+  constructor(
+    private readonly server: McpServer,
+    private readonly routes: readonly Route[],
+    private readonly asker: Asker,
+  ) {
+    super();
+  }
+
+  methods<T>(decorator: CustomDecorator<T>): MarkedMethod<T>[] {
+    const marked = this.routes.filter(({ target }) => target.marks.has(decorator));
+    // A method with several roles is still one method.
+    return marked
+      .filter(({ member }, index) => member !== marked[index - 1]?.member)
+      .map((route) => {
+        const { kind, target } = route;
+        const isServed = isItemRole(route) || kind === 'request' || kind === 'notification';
+        return {
+          name: target.name,
+          ...(isServed && { item: target.item }),
+          value: target.item.get(decorator) as DecoratorValue<T>,
+          call: (input, ctx) => (ctx === undefined ? this.#callAlone(route, input) : this.#callFor(ctx, route, input)),
+        };
+      });
+  }
+
+  async list<Kind extends keyof ListEntries = 'tool'>(ctx: Context | AcpContext, kind = 'tool' as Kind) {
+    if (!Object.hasOwn(LISTS, kind))
+      throw new TypeError(`Discovery lists ${Object.keys(LISTS).join(', ')}, not ${kind}`);
+    const [method, field] = LISTS[kind];
+    const pages: unknown[] = [];
+    const cursors = new Set<unknown>([undefined]);
+    for (const cursor of cursors) {
+      const { [field]: entries, nextCursor } = await this.#nest(ctx, method, cursor ? { cursor } : {}).result();
+      pages.push(entries ?? []);
+      if (nextCursor && cursors.has(nextCursor)) throw new Error(`${method} gave the same cursor twice`);
+      if (nextCursor) cursors.add(nextCursor);
+    }
+    return pages.flat() as ListEntries[Kind][];
+  }
+
+  async callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult> {
+    // The tool gets what a client could have sent, and its own copy.
+    const params = { name, arguments: viaJson(args) ?? {} };
+    const call = this.#nest(ctx, 'tools/call', params);
+    const result = await withOwnKeys(call.attempt, params, () => call.result());
+    return Content.result(result) as CallToolResult;
+  }
+
+  warn(code: string, message: string, fix: string): void {
+    this.server.warnings.addForeign({ code, where: this.asker.name, message: `${message} ${fix}` });
+  }
+
+  #nest(ctx: Context | AcpContext, method: string, params: JsonObject): NestedCall {
+    let attempt = attemptOf(ctx);
+    attempt.call.checkMayGoOn(attempt);
+    if (!(attempt.call instanceof McpCall))
+      attempt = new ClientlessCall(this.server, ctx.method, { attempt, ctx: ctx as AcpContext }).attempt;
+    const asker = ctx.protocol === 'mcp' ? ctx : attempt.call.context(attempt, this.asker, ctx.item);
+    return new NestedCall(asMcpAttempt(attempt), asker as Context, method, params);
+  }
+
+  async #callFor(ctx: Context | AcpContext, route: Route, input: unknown): Promise<unknown> {
+    const { target } = route;
+    const outer = attemptOf(ctx);
+    const { call } = outer;
+    call.checkMayGoOn(outer);
+    const attempt = new Attempt(call, outer);
+    return withOwnKeys(attempt, [target.where, input], async () => {
+      const needsOne = target.needsSession || target.guards.some(needsSession);
+      if ((needsOne && !call.admitsSessionHandlers()) || !(await passesGuards(target, attempt)))
+        throw notAllowed(target.where);
+      if (call instanceof McpCall) checkScopes(scopesOf(route), call);
+      return intercepted(target)(input, attempt);
+    });
+  }
+
+  async #callAlone(route: Route, input: unknown): Promise<unknown> {
+    const { server } = this;
+    const { target } = route;
+    if (server.isClosing) throw shuttingDown();
+    const rules = [...target.guards.map(({ name }) => name), ...scopesOf(route).map((scope) => `the scope ${scope}`)];
+    if (rules.length > 0) {
+      const message = `${target.where} is guarded by ${rules.join(', ')}, and has no caller to judge. Pass a ctx, or move it out from under them.`;
+      throw new Error(message);
+    }
+    const call = new ClientlessCall(server, target.name);
+    const work = Promise.resolve(call.run(intercepted(target), input));
+    server.track(call, work, () => undefined);
+    return work;
+  }
+}
+
+const scopesOf = (route: Route) => (isItemRole(route) ? (route.options.scopes ?? []) : []);
+
+/** Runs a nested attempt under question and `once` keys of its own. If it fails, the same one made again is a retry. */
+async function withOwnKeys<T>(attempt: Attempt, what: unknown, work: () => Promise<T>): Promise<T> {
+  const { call, parent } = attempt;
+  const onFailure = call instanceof McpCall && parent ? call.round.keys.nest(attempt, parent, what) : undefined;
+  try {
+    const result = await work();
+    if (valueAt(result, 'isError') === true) onFailure?.();
+    return result;
+  } catch (error) {
+    onFailure?.();
+    throw error;
+  }
+}

@@ -1,0 +1,98 @@
+import { ToolError } from '../../api/errors.js';
+import type { Limits } from '../../api/limits.js';
+import { overLimit } from '../../common/limits.js';
+import { type JsonObject, valueAt } from '../../util/json.js';
+import type { McpAttempt } from '../call.js';
+import { answeringEach, followRounds, tooManyRounds } from '../client/rounds.js';
+import { type HeldQuestion, HeldRequest } from './held-request.js';
+import { askClient } from './questions.js';
+import type { Memory } from './round.js';
+
+/** Starts the work. If that answers `input_required` itself, it is started again with the answers in `retry`. */
+export type HeldWork = (held: HeldRequest, retry: JsonObject) => Promise<JsonObject>;
+
+/** One round of held work, as it is kept in the caller's state. */
+interface HeldStep {
+  reply: JsonObject;
+  /** The id of the request that is held for the answers to `reply`. */
+  waiting?: string;
+}
+
+/** Runs work that must see each round once, for a caller whose chain runs again from the top in each. */
+export class HeldRequests {
+  readonly #waiting = new Map<string, { held: HeldRequest; stopWatching: () => void }>();
+
+  constructor(
+    private readonly limits: Limits,
+    /** Names its steps in a caller's state. */
+    private readonly stepName: string,
+    /** What a caller is told whose work is not held here. */
+    private readonly goneMessage: string,
+  ) {}
+
+  /** Runs `work` to its result, and carries its questions to the caller. */
+  async run(attempt: McpAttempt, work: HeldWork): Promise<JsonObject> {
+    const { round, method } = attempt.call;
+    // A handler may have held the call past its cancellation, and past the end of its session.
+    attempt.signal.throwIfAborted();
+    const run = round.keys.countRun(this.stepName, attempt);
+    let waiting: string | undefined;
+    const advance = (retry: JsonObject) =>
+      waiting === undefined
+        ? this.#advance(new HeldRequest(attempt, (held) => work(held, retry)), attempt, undefined)
+        : this.#advance(this.#takeUp(waiting), attempt, retry.inputResponses);
+    const send = async (retry: JsonObject, index: number) => {
+      const name = `${this.stepName} ${index}${run > 1 ? ` of run ${run}` : ''}`;
+      const step = await round.once(name, () => advance(retry), attempt);
+      waiting = step.waiting;
+      if (waiting !== undefined && tooManyRounds(method, index)) this.#release(waiting)?.abort();
+      return step.reply;
+    };
+    // Only our own questions have a key: in another server's, it would be that server's to choose.
+    const ask = ({ key, ...question }: HeldQuestion) => askClient(attempt, question, waiting ? { key } : {});
+    return followRounds(method, send, answeringEach(ask));
+  }
+
+  /** A request that is held for the call whose state this is, if there is one. */
+  heldFor({ steps }: Memory): HeldRequest | undefined {
+    if (this.#waiting.size === 0) return undefined;
+    const [first] = steps.flatMap(([, { value }]) => this.#waiting.get(valueAt(value, 'waiting') as string) ?? []);
+    return first?.held;
+  }
+
+  /** Cancels the requests that wait for answers. Resolves when their work has ended. */
+  close(): Promise<unknown> {
+    const released = [...this.#waiting.keys()].flatMap((id) => this.#release(id) ?? []);
+    for (const held of released) held.abort();
+    return Promise.allSettled(released.map(({ outcome }) => outcome));
+  }
+
+  async #advance(held: HeldRequest, attempt: McpAttempt, answers: unknown): Promise<HeldStep> {
+    const { id } = held;
+    const { sessions, questionMs } = this.limits;
+    const reply = await held.round(attempt, answers);
+    if (reply.requestState !== id) return { reply };
+    if (this.#waiting.size >= sessions) {
+      held.abort();
+      throw overLimit('sessions', sessions, 'Too many calls wait for an answer');
+    }
+    const giveUp = () => this.#release(id)?.abort();
+    const expiry = setTimeout(giveUp, questionMs).unref();
+    const unlisten = attempt.call.outerScope.whenStopping(giveUp);
+    this.#waiting.set(id, { held, stopWatching: () => (clearTimeout(expiry), unlisten()) });
+    return { reply, waiting: id };
+  }
+
+  #takeUp(id: string): HeldRequest {
+    const held = this.#release(id);
+    if (!held) throw new ToolError(this.goneMessage);
+    return held;
+  }
+
+  #release(id: string): HeldRequest | undefined {
+    const entry = this.#waiting.get(id);
+    entry?.stopWatching();
+    this.#waiting.delete(id);
+    return entry?.held;
+  }
+}

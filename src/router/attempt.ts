@@ -1,0 +1,103 @@
+import { type Awaitable, isPending, recovering } from '../util/awaitable.js';
+import type { Call } from './call.js';
+import type { Deadline } from './deadline.js';
+
+/** All the calls of one `next`. */
+export interface Series {
+  /** The handler or interceptor that was given it. */
+  readonly where: string;
+  /** Whether it passes on a method's input, and not a request's params. */
+  readonly wrapsItem: boolean;
+}
+
+/**
+ * One try at a call. The whole chain is the first, and each `next` and each nested call makes another inside it.
+ * Each has a signal of its own, which also follows its parent's, and which is made only if asked for.
+ */
+export class Attempt<C extends Call = Call> {
+  /** The time limit of the item that it runs, if that has one. */
+  deadline: Deadline | undefined;
+  #controller: AbortController | undefined;
+  #abortReason: Error | undefined;
+  /** Those inside it that have a signal, or hold one that does. */
+  #listening: Set<Attempt> | undefined;
+
+  constructor(
+    readonly call: C,
+    readonly parent?: Attempt,
+    /** The `next` that made it, if one did, and what that was given. */
+    readonly series?: Series,
+    readonly input?: unknown,
+  ) {
+    if (series) this.deadline = parent?.deadline;
+  }
+
+  get signal(): AbortSignal {
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      const { abortReason } = this;
+      if (abortReason) this.#controller.abort(abortReason);
+      else this.#listen();
+    }
+    return this.#controller.signal;
+  }
+
+  /** Why it was aborted, if it was. */
+  get abortReason(): Error | undefined {
+    return this.#abortReason ?? this.parent?.abortReason;
+  }
+
+  /** Aborts it and all that runs inside it, but not its parent. */
+  abort(reason: Error): void {
+    this.#abortReason ??= reason;
+    this.#controller?.abort(reason);
+    for (const inner of this.#listening ?? []) inner.abort(reason);
+  }
+
+  /** Whether it belongs to a later call of some `next` than `other` does. */
+  isRetryOf(other: Attempt): boolean {
+    const theirs = other.#lineage();
+    return this.#lineage().some(
+      (ours) => ours.series && theirs.some((one) => one.series === ours.series && one !== ours),
+    );
+  }
+
+  #lineage(): Attempt[] {
+    return this.parent ? [this, ...this.parent.#lineage()] : [this];
+  }
+
+  #listen(): void {
+    const { parent } = this;
+    if (!parent) return;
+    (parent.#listening ??= new Set()).add(this);
+    parent.#listen();
+  }
+}
+
+/** One link of a chain, with all that follows it. */
+export type Step<C extends Call = Call> = (params: unknown, attempt: Attempt<C>) => Awaitable<unknown>;
+
+/** The rest of a chain as the `next` that users get: always a promise, and callable again once that has settled. */
+export function nextOf(rest: Step, params: unknown, attempt: Attempt, where: string, wrapsItem = false) {
+  const series: Series = { where, wrapsItem };
+  let state: 'unused' | 'running' | 'settled' = 'unused';
+  const settle = () => (state = 'settled');
+  return (replaced: unknown = params): Promise<unknown> => {
+    if (state === 'running')
+      return Promise.reject(new Error(`${where} called next() twice at once. Await one call before making another.`));
+    const isRetry = state === 'settled';
+    state = 'running';
+    const outcome = recovering(
+      () => {
+        if (isRetry) attempt.call.checkMayGoOn(attempt);
+        return rest(replaced, new Attempt(attempt.call, attempt, series, replaced));
+      },
+      (error) => Promise.reject(error as Error),
+    );
+    const promise = Promise.resolve(outcome);
+    // This also keeps a handler that forgets to await next() from taking the process down.
+    if (isPending(outcome)) promise.then(settle, settle);
+    else settle();
+    return promise;
+  };
+}

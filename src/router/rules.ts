@@ -1,0 +1,81 @@
+import type { ItemInfo } from '../api/item-info.js';
+import type { Class } from '../api/schema-source.js';
+import type { Problems } from '../common/problems.js';
+import type { ServiceGraph } from '../container/graph.js';
+import type { ModuleNode } from '../container/module-graph.js';
+import { type Asker, modulesOf, type Recipe, renamed } from '../container/recipe.js';
+import type { Decorations, Mark } from '../decorators/metadata.js';
+import { mergeDeep } from '../util/merge.js';
+
+/** All that covers one method or item, the outermost first. */
+export interface Rules {
+  readonly guards: readonly Recipe[];
+  readonly interceptors: readonly Recipe[];
+  /** The nearest use of each custom decorator. */
+  readonly marks: ReadonlyMap<object, Mark>;
+}
+
+/** Works out what covers each method of an app: its modules' rules, its class's and its own. */
+export class RuleBook {
+  /** Each module's own guards and interceptors. */
+  readonly #ofModules = new Map<ModuleNode, Pick<Rules, 'guards' | 'interceptors'>>();
+
+  constructor(
+    private readonly graph: ServiceGraph,
+    problems: Problems,
+  ) {
+    for (const module of graph.modules.all)
+      this.#ofModules.set(module, this.#include(module.decorations, module, module.name, problems));
+  }
+
+  /** The modules that something stands in or under. */
+  modulesAbove(asker: Asker): ModuleNode[] {
+    return this.graph.modules.above(modulesOf(asker));
+  }
+
+  /** The rules for something of `owner`'s. `own` is what stands on it, the outermost first. */
+  rulesFor(owner: Asker, own: readonly Decorations[], where: string, problems: Problems): Rules {
+    const { modules } = this.graph;
+    const above = this.modulesAbove(owner);
+    const nearer = own.flatMap(({ marks }) => [...marks]);
+    const marks = modules.marksOf(above, new Map(nearer), where, problems);
+    const ofDecorators = [...marks.values()].flatMap(({ findModule }) => modules.nodeOf(findModule?.()) ?? []);
+    const layers = [
+      ...[...above, ...ofDecorators].flatMap((module) => this.#ofModules.get(module) ?? []),
+      ...own.map((decorations) => this.#include(decorations, owner, where, problems)),
+    ];
+    return {
+      guards: [...new Set(layers.flatMap(({ guards }) => guards))],
+      interceptors: [...new Set(layers.flatMap(({ interceptors }) => interceptors))],
+      marks,
+    };
+  }
+
+  #include({ guards, interceptors }: Decorations, asker: Asker, where: string, problems: Problems) {
+    const include = (method: string) => (wrapper: unknown) => {
+      if (typeof wrapper === 'function')
+        return this.graph.include(wrapper as Class, renamed(asker, where), problems) ?? [];
+      problems.add(
+        'BAD_PROVIDER',
+        where,
+        `has a guard or interceptor that is not a class. Pass a class with ${method}().`,
+      );
+      return [];
+    };
+    return { guards: guards.flatMap(include('canActivate')), interceptors: interceptors.flatMap(include('intercept')) };
+  }
+}
+
+/** What is known of an item before its decorators are read. */
+export type ItemFacts = Partial<Omit<ItemInfo, 'get'>> & Pick<ItemInfo, 'kind' | 'name'>;
+
+/** What `ctx.item` says of something. Its custom decorators' `meta` is laid over the given one. */
+export function describeItem({ marks }: Rules, facts: ItemFacts): ItemInfo {
+  const added = facts.kind === 'handler' ? [] : [...marks.values()].map(({ value, meta }) => meta?.(value));
+  return Object.freeze({
+    annotations: undefined,
+    get: (decorator: object) => marks.get(decorator)?.value as never,
+    ...facts,
+    meta: added.reduce(mergeDeep, facts.meta),
+  });
+}
