@@ -1,12 +1,12 @@
 import type { OutputSource, SchemaSource } from '../api/schema-source.js';
 import { messageOf } from '../common/errors.js';
 import { isObject } from '../util/json.js';
-import { classInput, classOutput } from './class-plan.js';
-import type { Direction } from './faults.js';
-import { jsonSchemaPlan } from './json-schema-plan.js';
-import { isDescribable } from './lineage.js';
+import { classInput, classOutput } from './class/class-plan.js';
+import type { Direction } from './values/faults.js';
+import { jsonSchemaPlan } from './json-schema/json-schema-plan.js';
+import { isDescribable } from './class/lineage.js';
 import type { Plan, PlanOptions } from './plan.js';
-import { isStandardSchema, standardPlan } from './standard-plan.js';
+import { isStandardSchema, standardPlan } from './standard/standard-plan.js';
 
 /** How to list, repair and check the input that a source describes. Its mistakes go into `options.problems`. */
 export function compileInput(source: SchemaSource, options: PlanOptions): Plan {

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Problems } from '../../src/common/problems.js';
 import { InvalidInput } from '../../src/common/errors.js';
-import { compileCheck } from '../../src/schema/compiled-check.js';
-import { Faults } from '../../src/schema/faults.js';
+import { compileCheck } from '../../src/schema/class/compiled-check.js';
+import { Faults } from '../../src/schema/values/faults.js';
 import { compileInput } from '../../src/schema/index.js';
-import { normalise } from '../../src/schema/normalise.js';
-import { ClassReader } from '../../src/schema/read-class.js';
-import { shapeWith } from '../../src/schema/shape.js';
+import { normalise } from '../../src/schema/values/normalise.js';
+import { ClassReader } from '../../src/schema/class/read-class.js';
+import { shapeWith } from '../../src/schema/values/shape.js';
 import { cases } from './generated.js';
 
 const services = { service: () => expect.unreachable('no generated class has a validator class') };

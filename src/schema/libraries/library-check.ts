@@ -1,12 +1,12 @@
 // With validator-metadata.ts, the only file that reads class-validator's private parts.
 import type { ValidationError, ValidatorConstraintInterface, ValidatorOptions } from 'class-validator';
-import { andThen, type Awaitable, inTurn, mayGoUnawaited } from '../util/awaitable.js';
-import type { Accepts } from './compiled-check.js';
-import { type Faults, MAX_FAULTS, type Path } from './faults.js';
-import { lazyModule } from './load.js';
-import type { Model } from './model.js';
-import type { Services } from './plan.js';
-import { builtInTest, customValidatorOf, meaningOf } from './rules.js';
+import { andThen, type Awaitable, inTurn, mayGoUnawaited } from '../../util/awaitable.js';
+import type { Accepts } from '../class/compiled-check.js';
+import { type Faults, MAX_FAULTS, type Path } from '../values/faults.js';
+import { lazyModule } from '../load.js';
+import type { Model } from '../class/model.js';
+import type { Services } from '../plan.js';
+import { builtInTest, customValidatorOf, meaningOf } from '../class/rules.js';
 import { registrationOf, type Rule, type ValidatorClass } from './validator-metadata.js';
 
 interface Executor {

@@ -1,12 +1,12 @@
 // With transformer-metadata.ts, the only file that reads class-transformer's private parts.
 import type { ClassTransformOptions, TargetMap, TransformationType } from 'class-transformer';
-import { ToolError } from '../api/errors.js';
-import type { Class } from '../api/schema-source.js';
-import { copyData } from './data.js';
-import type { Faults, Path } from './faults.js';
-import { lazyModule } from './load.js';
-import type { Model } from './model.js';
-import { admits, expectation } from './shape.js';
+import { ToolError } from '../../api/errors.js';
+import type { Class } from '../../api/schema-source.js';
+import { copyData } from '../values/data.js';
+import type { Faults, Path } from '../values/faults.js';
+import { lazyModule } from '../load.js';
+import type { Model } from '../class/model.js';
+import { admits, expectation } from '../values/shape.js';
 import { WAY } from './transformer-metadata.js';
 
 interface Executor {

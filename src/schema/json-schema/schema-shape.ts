@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from '../util/json.js';
-import type { JsonSchema } from '../api/schema-source.js';
-import { KeyMap } from './key-map.js';
-import { admits, ANY, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from './shape.js';
+import { isObject, type JsonObject } from '../../util/json.js';
+import type { JsonSchema } from '../../api/schema-source.js';
+import { KeyMap } from '../values/key-map.js';
+import { admits, ANY, type ObjectShape, type Shape, shapeWith, type Slot, type Union } from '../values/shape.js';
 
 /** Keywords through which an object may depend on keys that its `properties` do not name. */
 const OPENING_KEYWORDS = [

@@ -1,19 +1,19 @@
-import type { Class, JsonSchema } from '../api/schema-source.js';
-import { Problems } from '../common/problems.js';
-import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
+import type { Class, JsonSchema } from '../../api/schema-source.js';
+import { Problems } from '../../common/problems.js';
+import { andThen, type Awaitable, recovering } from '../../util/awaitable.js';
 import { classSchema } from './class-schema.js';
 import { canBuild, compileBuild } from './compiled-build.js';
 import { compileCheck } from './compiled-check.js';
-import { cut } from './cut.js';
-import { Faults } from './faults.js';
-import { libraryBuild } from './library-build.js';
-import { customValidators, LibraryCheck } from './library-check.js';
-import { once } from './load.js';
+import { cut } from '../values/cut.js';
+import { Faults } from '../values/faults.js';
+import { libraryBuild } from '../libraries/library-build.js';
+import { customValidators, LibraryCheck } from '../libraries/library-check.js';
+import { once } from '../load.js';
 import type { Model } from './model.js';
-import { normalise } from './normalise.js';
-import type { Plan, PlanOptions, Services } from './plan.js';
+import { normalise } from '../values/normalise.js';
+import type { Plan, PlanOptions, Services } from '../plan.js';
 import { ClassReader } from './read-class.js';
-import { shapeWith } from './shape.js';
+import { shapeWith } from '../values/shape.js';
 
 /** The JSON Schema of a class as input. Throws a `BootError` that lists the class's mistakes. */
 export function schemaOf(type: Class): JsonSchema {

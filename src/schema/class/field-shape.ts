@@ -1,15 +1,15 @@
 import type { TypeMetadata } from 'class-transformer';
-import type { BootCode } from '../api/boot-error.js';
-import { isObject } from '../util/json.js';
-import type { Class, JsonSchema } from '../api/schema-source.js';
-import { KeyMap } from './key-map.js';
+import type { BootCode } from '../../api/boot-error.js';
+import { isObject } from '../../util/json.js';
+import type { Class, JsonSchema } from '../../api/schema-source.js';
+import { KeyMap } from '../values/key-map.js';
 import { isDescribable } from './lineage.js';
 import type { Model, Tag } from './model.js';
 import { distinctScalars, type ValueKind } from './rule-table.js';
 import { argumentsOf, meaningOf } from './rules.js';
-import { shapeOfSchema } from './schema-shape.js';
-import { ANY, FREE_FORM, type Shape, shapeWith } from './shape.js';
-import { type Rule, rulesOf, RuleType } from './validator-metadata.js';
+import { shapeOfSchema } from '../json-schema/schema-shape.js';
+import { ANY, FREE_FORM, type Shape, shapeWith } from '../values/shape.js';
+import { type Rule, rulesOf, RuleType } from '../libraries/validator-metadata.js';
 
 /** What the decorators and the compiler say about one field's type. */
 export interface Evidence {

@@ -6,10 +6,10 @@ import type {
   TransformMetadata,
   TypeMetadata,
 } from 'class-transformer';
-import type { Class } from '../api/schema-source.js';
-import type { Direction } from './faults.js';
-import { lineageOf } from './lineage.js';
-import { lazyModule } from './load.js';
+import type { Class } from '../../api/schema-source.js';
+import type { Direction } from '../values/faults.js';
+import { lineageOf } from '../class/lineage.js';
+import { lazyModule } from '../load.js';
 
 type ByClass<T> = Map<object, Map<string | undefined, T>>;
 

@@ -1,7 +1,7 @@
-import { BootError } from '../api/boot-error.js';
-import type { Class, JsonSchema } from '../api/schema-source.js';
+import { BootError } from '../../api/boot-error.js';
+import type { Class, JsonSchema } from '../../api/schema-source.js';
 import { lineageOf } from './lineage.js';
-import { addCondition, Condition } from './validator-metadata.js';
+import { addCondition, Condition } from '../libraries/validator-metadata.js';
 
 /** The keywords that `@Describe` gave to each field of a class, and under `undefined` to the class itself. */
 export type Descriptions = Map<string | undefined, JsonSchema>;

@@ -1,8 +1,8 @@
 // With library-check.ts, the only file that reads class-validator's private parts.
 import type { MetadataStorage, ValidatorConstraintInterface } from 'class-validator';
-import type { Class } from '../api/schema-source.js';
-import { lineageOf } from './lineage.js';
-import { lazyModule } from './load.js';
+import type { Class } from '../../api/schema-source.js';
+import { lineageOf } from '../class/lineage.js';
+import { lazyModule } from '../load.js';
 
 /** One validation decorator on one field, as class-validator records it. */
 export interface Rule {

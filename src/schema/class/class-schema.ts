@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, viaJson } from '../util/json.js';
-import type { JsonSchema } from '../api/schema-source.js';
-import { put } from './data.js';
-import type { Direction } from './faults.js';
+import { type JsonObject, viaJson } from '../../util/json.js';
+import type { JsonSchema } from '../../api/schema-source.js';
+import { put } from '../values/data.js';
+import type { Direction } from '../values/faults.js';
 import { type Field, isModel, type Model } from './model.js';
 import { argumentsOf, isCustomCondition, meaningOf, memberNames, sentenceFor } from './rules.js';
-import { ANY, type ObjectShape, type Shape } from './shape.js';
-import type { Rule } from './validator-metadata.js';
+import { ANY, type ObjectShape, type Shape } from '../values/shape.js';
+import type { Rule } from '../libraries/validator-metadata.js';
 
 /** What a schema is for. */
 export interface SchemaUse {

@@ -1,10 +1,10 @@
 import 'reflect-metadata';
-import type { Class } from '../api/schema-source.js';
+import type { Class } from '../../api/schema-source.js';
 import { addDescription, descriptionsOf } from './annotations.js';
-import { define } from './data.js';
+import { define } from '../values/data.js';
 import { declaredProperties } from './read-class.js';
-import { copyConversions } from './transformer-metadata.js';
-import { addCondition, addRule, Condition, rulesOf } from './validator-metadata.js';
+import { copyConversions } from '../libraries/transformer-metadata.js';
+import { addCondition, addRule, Condition, rulesOf } from '../libraries/validator-metadata.js';
 
 /** A class with the fields of another, all of them optional. Defaults are kept. */
 export function PartialType<T extends object>(base: Class<T>): new () => Partial<T> {

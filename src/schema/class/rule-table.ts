@@ -1,5 +1,5 @@
-import type { JsonSchema } from '../api/schema-source.js';
-import type { Shape } from './shape.js';
+import type { JsonSchema } from '../../api/schema-source.js';
+import type { Shape } from '../values/shape.js';
 
 /** The kinds of value that a rule can ask for. */
 export type ValueKind = 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'object';

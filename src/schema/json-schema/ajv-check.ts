@@ -1,9 +1,9 @@
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import { isObject } from '../util/json.js';
-import type { JsonSchema } from '../api/schema-source.js';
-import type { Faults, Path } from './faults.js';
-import { lazyModule, once } from './load.js';
-import { oneOf } from './shape.js';
+import { isObject } from '../../util/json.js';
+import type { JsonSchema } from '../../api/schema-source.js';
+import type { Faults, Path } from '../values/faults.js';
+import { lazyModule, once } from '../load.js';
+import { oneOf } from '../values/shape.js';
 
 /** Adds the faults of JSON data. */
 export type Check = (data: unknown, faults: Faults) => void;

@@ -1,19 +1,19 @@
 import 'reflect-metadata';
 import type { TransformMetadata, TypeMetadata } from 'class-transformer';
-import type { Class, JsonSchema } from '../api/schema-source.js';
-import { messageOf } from '../common/errors.js';
-import type { Problems } from '../common/problems.js';
-import type { JsonObject } from '../util/json.js';
+import type { Class, JsonSchema } from '../../api/schema-source.js';
+import { messageOf } from '../../common/errors.js';
+import type { Problems } from '../../common/problems.js';
+import type { JsonObject } from '../../util/json.js';
 import { descriptionsOf } from './annotations.js';
-import type { Direction } from './faults.js';
+import type { Direction } from '../values/faults.js';
 import { checkDeclaredType, FieldMistake, fieldShape } from './field-shape.js';
-import { KeyMap } from './key-map.js';
+import { KeyMap } from '../values/key-map.js';
 import { lineageOf } from './lineage.js';
 import type { Field, Model, Tag } from './model.js';
 import { brokenRule, customValidatorOf, isCustomCondition } from './rules.js';
-import { ANY, shapeWith } from './shape.js';
-import { Conversions, WAY } from './transformer-metadata.js';
-import { Condition, ownRules, registrationOf, type Rule, rulesOf, RuleType } from './validator-metadata.js';
+import { ANY, shapeWith } from '../values/shape.js';
+import { Conversions, WAY } from '../libraries/transformer-metadata.js';
+import { Condition, ownRules, registrationOf, type Rule, rulesOf, RuleType } from '../libraries/validator-metadata.js';
 
 /** The properties of a class that some decorator declares, inherited ones first. */
 export function declaredProperties(

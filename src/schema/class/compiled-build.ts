@@ -1,9 +1,9 @@
-import type { JsonObject } from '../util/json.js';
-import { copyData, define } from './data.js';
-import type { Direction } from './faults.js';
-import { KeyMap } from './key-map.js';
+import type { JsonObject } from '../../util/json.js';
+import { copyData, define } from '../values/data.js';
+import type { Direction } from '../values/faults.js';
+import { KeyMap } from '../values/key-map.js';
 import { type Field, isModel, type Model } from './model.js';
-import { ANY, type Shape } from './shape.js';
+import { ANY, type Shape } from '../values/shape.js';
 
 /** Turns normalised data into what an instance holds. */
 export type Build = (data: unknown) => unknown;

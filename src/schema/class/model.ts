@@ -1,6 +1,6 @@
-import type { Class, JsonSchema } from '../api/schema-source.js';
-import type { ObjectShape, Slot } from './shape.js';
-import type { Rule } from './validator-metadata.js';
+import type { Class, JsonSchema } from '../../api/schema-source.js';
+import type { ObjectShape, Slot } from '../values/shape.js';
+import type { Rule } from '../libraries/validator-metadata.js';
 
 /** All that boot learns about a class. A request does no reflection. */
 export interface Model extends ObjectShape {

@@ -1,4 +1,4 @@
-import { InvalidInput } from '../common/errors.js';
+import { InvalidInput } from '../../common/errors.js';
 
 /** The keys and indexes that lead to a value. */
 export type Path = readonly (string | number)[];

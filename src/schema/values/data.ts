@@ -1,4 +1,4 @@
-import type { JsonObject } from '../util/json.js';
+import type { JsonObject } from '../../util/json.js';
 
 /** Sets a key as data. Plain assignment to `__proto__` would change the prototype instead. */
 export function put(target: JsonObject, key: string, value: unknown): void {

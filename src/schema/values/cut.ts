@@ -1,8 +1,8 @@
-import { messageOf } from '../common/errors.js';
-import type { JsonObject } from '../util/json.js';
+import { messageOf } from '../../common/errors.js';
+import type { JsonObject } from '../../util/json.js';
 import { put } from './data.js';
 import type { Faults } from './faults.js';
-import { isModel } from './model.js';
+import { isModel } from '../class/model.js';
 import { isDateTime } from './repairs.js';
 import { admitsNumber, ANY, expectation, type ObjectShape, oneOf, type Shape, type Slot, type Union } from './shape.js';
 

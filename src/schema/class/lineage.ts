@@ -1,4 +1,4 @@
-import type { Class } from '../api/schema-source.js';
+import type { Class } from '../../api/schema-source.js';
 
 /** A class and its ancestors, the oldest first. */
 export function lineageOf(type: Class): Class[] {

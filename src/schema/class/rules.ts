@@ -7,7 +7,7 @@ import {
   type Rule,
   RuleType,
   type ValidatorClass,
-} from './validator-metadata.js';
+} from '../libraries/validator-metadata.js';
 
 const MEANINGS = new Map(Object.entries({ ...TRANSLATED, ...WITHOUT_EQUIVALENT }));
 

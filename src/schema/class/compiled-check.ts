@@ -1,8 +1,8 @@
-import { isPending, mayGoUnawaited } from '../util/awaitable.js';
-import type { JsonObject } from '../util/json.js';
+import { isPending, mayGoUnawaited } from '../../util/awaitable.js';
+import type { JsonObject } from '../../util/json.js';
 import type { Field, Model } from './model.js';
 import { builtInTest, meaningOf } from './rules.js';
-import { Condition, type Rule, RuleType } from './validator-metadata.js';
+import { Condition, type Rule, RuleType } from '../libraries/validator-metadata.js';
 
 /** True if class-validator would find no fault. False means only that it must be asked. */
 export type Accepts = (value: unknown) => boolean;

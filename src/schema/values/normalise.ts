@@ -1,8 +1,8 @@
-import { InvalidInput } from '../common/errors.js';
-import type { JsonObject } from '../util/json.js';
+import { InvalidInput } from '../../common/errors.js';
+import type { JsonObject } from '../../util/json.js';
 import { copyData, put } from './data.js';
 import type { Faults } from './faults.js';
-import type { PlanOptions } from './plan.js';
+import type { PlanOptions } from '../plan.js';
 import { intendedKey, isDateTime, memberSpelt, readText } from './repairs.js';
 import { admitsNumber, ANY, expectation, type ObjectShape, oneOf, type Shape, type Union } from './shape.js';
 
