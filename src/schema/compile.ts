@@ -5,12 +5,15 @@ import { classInput, classOutput } from './class/class-plan.js';
 import type { Direction } from './values/faults.js';
 import { jsonSchemaPlan } from './json-schema/json-schema-plan.js';
 import { isDescribable } from './class/lineage.js';
+import { refuseGroups } from './groups.js';
 import type { Plan, PlanOptions } from './plan.js';
 import { isStandardSchema, standardPlan } from './standard/standard-plan.js';
 
 /** How to list, repair and check the input that a source describes. Its mistakes go into `options.problems`. */
 export function compileInput(source: SchemaSource, options: PlanOptions): Plan {
-  return isClass(source) ? classInput(source, options) : schemaPlan(source, 'input', options);
+  if (isClass(source)) return classInput(source, options);
+  refuseGroups(options);
+  return schemaPlan(source, 'input', options);
 }
 
 /** How to list, cut and check the output that a source describes. Its mistakes go into `options.problems`. */

@@ -11,6 +11,7 @@ import { customValidators, LibraryCheck } from '../libraries/library-check.js';
 import { once } from '../load.js';
 import type { Model } from './model.js';
 import { normalise } from '../values/normalise.js';
+import { checkGroupsExist, readGroups } from '../groups.js';
 import type { Plan, PlanOptions, Services } from '../plan.js';
 import { ClassReader } from './read-class.js';
 import { shapeWith } from '../values/shape.js';
@@ -25,10 +26,14 @@ export function schemaOf(type: Class): JsonSchema {
 
 /** The plan for input that a class describes. Boot only reads the class; all else waits until it is needed. */
 export function classInput(type: Class, options: PlanOptions): Plan {
-  const { read, models } = new ClassReader('input', options.problems);
+  const groups = readGroups(options);
+  const { read, models, knownGroups } = new ClassReader('input', options.problems, groups);
   const root = read(type);
+  checkGroupsExist(groups, knownGroups, options);
   const shape = shapeWith({ object: root });
-  const build = once(() => (models.every(canBuild) ? compileBuild(shape, 'input') : libraryBuild(root, models)));
+  const build = once(() =>
+    models.every(canBuild) ? compileBuild(shape, 'input') : libraryBuild(root, models, groups),
+  );
   const validate = once(() => validation(models));
 
   return lazyPlan(
@@ -42,7 +47,7 @@ export function classInput(type: Class, options: PlanOptions): Plan {
         const instance = build()(data, faults) as object;
         return validate()(instance, instance, services, faults);
       }
-      // The rest is still checked, for a complete message. The user's code may trip over the gaps, which is no news.
+      // The rest is still checked, for a complete message. An error that the missing values cause in the user's code is ignored.
       const refuse = () => {
         throw faults.toError();
       };
@@ -72,7 +77,7 @@ export function classOutput(type: Class, isList: boolean, options: PlanOptions):
   );
 }
 
-/** Gives `outcome` if the instance is valid. The closures only accept; every refusal is the library's. */
+/** Gives `outcome` if the instance is valid. The compiled check can only accept it; class-validator explains every refusal. */
 function validation(models: readonly Model[]) {
   const accepts = compileCheck(models);
   const library = once(() => new LibraryCheck(models, accepts));

@@ -4,7 +4,7 @@ import { addDescription, descriptionsOf } from './annotations.js';
 import { define } from '../values/data.js';
 import { declaredProperties } from './read-class.js';
 import { copyConversions } from '../libraries/transformer-metadata.js';
-import { addCondition, addRule, Condition, rulesOf } from '../libraries/validator-metadata.js';
+import { addCondition, Condition, copyRules } from '../libraries/validator-metadata.js';
 
 /** A class with the fields of another, all of them optional. Defaults are kept. */
 export function PartialType<T extends object>(base: Class<T>): new () => Partial<T> {
@@ -43,9 +43,9 @@ function derive(name: string, base: Class, keep: (property: string) => boolean):
   }
   Object.defineProperty(Derived, 'name', { value: name });
 
-  const rules = rulesOf(base);
-  for (const property of declaredProperties(base).filter(keep)) {
-    for (const rule of rules) if (rule.propertyName === property) addRule({ ...rule, target: Derived });
+  const properties = declaredProperties(base).filter(keep);
+  copyRules(base, Derived, properties);
+  for (const property of properties) {
     const reflected: unknown = Reflect.getMetadata('design:type', base.prototype as object, property);
     Reflect.defineMetadata('design:type', reflected, Derived.prototype, property);
   }

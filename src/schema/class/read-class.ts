@@ -6,14 +6,18 @@ import type { Problems } from '../../common/problems.js';
 import type { JsonObject } from '../../util/json.js';
 import { descriptionsOf } from './annotations.js';
 import type { Direction } from '../values/faults.js';
-import { checkDeclaredType, FieldMistake, fieldShape } from './field-shape.js';
+import { checkDeclaredType, type Evidence, FieldMistake, fieldShape } from './field-shape.js';
 import { KeyMap } from '../values/key-map.js';
+import type { Groups } from '../groups.js';
 import { lineageOf } from './lineage.js';
 import type { Field, Model, Tag } from './model.js';
 import { brokenRule, customValidatorOf, isCustomCondition } from './rules.js';
-import { ANY, shapeWith } from '../values/shape.js';
+import { ANY, type Shape, shapeWith } from '../values/shape.js';
 import { Conversions, WAY } from '../libraries/transformer-metadata.js';
 import { Condition, ownRules, registrationOf, type Rule, rulesOf, RuleType } from '../libraries/validator-metadata.js';
+
+/** The one value that can be sent for a field with `@IsEmpty()`. */
+const EMPTY = shapeWith({ string: true, values: [''] });
 
 /** The properties of a class that some decorator declares, inherited ones first. */
 export function declaredProperties(
@@ -32,17 +36,22 @@ export function declaredProperties(
 export class ClassReader {
   /** Every class met so far. */
   readonly models: Model[] = [];
+  /** The groups that the decorators of those classes name. */
+  readonly knownGroups = new Set<string>();
 
   constructor(
     private readonly direction: Direction,
     private readonly problems: Problems,
+    private readonly groups?: Groups,
   ) {}
 
   readonly read = (type: Class, tag?: Tag): Model => {
     const known = this.models.find((model) => model.type === type && sameTag(model.tag, tag));
     if (known) return known;
 
-    const conversions = new Conversions(type, this.direction);
+    const conversions = new Conversions(type, this.direction, this.groups);
+    const rules = rulesOf(type, this.groups);
+    const otherGroupsOnly = this.#readGroups(type, rules, conversions);
     const descriptions = descriptionsOf(type);
     const keywords = descriptions.get(undefined);
     const model: Model = { slots: new KeyMap(), rest: undefined, type, fields: [], keywords, tag };
@@ -53,21 +62,41 @@ export class ClassReader {
     const blank = this.#construct(type);
     const declared = declaredProperties(type, conversions, descriptions);
     for (const property of new Set([...declared, ...Object.keys(blank)])) {
-      if (conversions.hides(property)) continue;
+      if (conversions.hides(property) || otherGroupsOnly.has(property)) continue;
       try {
         if (declared.includes(property)) {
-          this.#add(model, this.#field(type, property, blank, conversions, descriptions.get(property)));
+          const own = rules.filter((rule) => rule.propertyName === property);
+          this.#add(model, this.#field(type, property, own, blank, conversions, descriptions.get(property)));
         } else if (blank[property] === undefined && (this.direction === 'input' || declared.length === 0)) {
           const message = 'It has no rule, so it would never be filled. Add one, such as @IsString(), or @Exclude().';
           throw new FieldMistake('UNTYPED_FIELD', message);
         }
       } catch (error) {
         if (!(error instanceof FieldMistake)) throw error;
-        this.problems.add(error.code, `${type.name}.${property}`, error.message);
+        this.problems.add(error.code, `${type.name}.${property}`, error.message + this.#groupsNote());
       }
     }
     return model;
   };
+
+  /**
+   * Notes the groups that a class names. Gives the properties that only other groups check, which are left out of the
+   * input, since nothing would check them here.
+   */
+  #readGroups(type: Class, applied: Rule[], conversions: Conversions): Set<string> {
+    if (!this.groups) return new Set();
+    const written = [...lineageOf(type).flatMap(ownRules), ...applied];
+    for (const group of [...written.flatMap((rule) => rule.groups ?? []), ...conversions.namedGroups])
+      this.knownGroups.add(group);
+    const checkedBy = (rules: Rule[]) =>
+      rules.filter((rule) => rule.type !== RuleType.condition).map((rule) => rule.propertyName);
+    const checked = checkedBy(applied);
+    return new Set(checkedBy(written).filter((property) => !checked.includes(property)));
+  }
+
+  #groupsNote(): string {
+    return this.groups ? ` With groups ${JSON.stringify(this.groups)}, the rules of other groups do not count.` : '';
+  }
 
   /** Defaults can be found only by constructing the class. */
   #construct(type: Class): JsonObject {
@@ -80,8 +109,14 @@ export class ClassReader {
     }
   }
 
-  #field(type: Class, property: string, blank: JsonObject, conversions: Conversions, keywords?: JsonSchema): Field {
-    const rules = rulesOf(type).filter((rule) => rule.propertyName === property);
+  #field(
+    type: Class,
+    property: string,
+    rules: Rule[],
+    blank: JsonObject,
+    conversions: Conversions,
+    keywords?: JsonSchema,
+  ): Field {
     rules.forEach(checkRegistered);
     const typed = conversions.typeOf(property);
     const target = typed && targetOf(typed);
@@ -90,7 +125,7 @@ export class ClassReader {
     const transformed = transforms.length > 0;
     const constructed = Object.hasOwn(blank, property) ? blank[property] : undefined;
 
-    const bare = fieldShape({ rules, reflected, target, typeOptions: typed?.options, keywords }, this.read);
+    const bare = this.#shape({ rules, reflected, target, typeOptions: typed?.options, keywords });
     // Output is checked in its JSON form, so there a `Date` may well have a rule for text.
     if (this.direction === 'input') checkDeclaredType({ rules, reflected });
     const initial = this.direction === 'input' ? usableDefault(constructed, rules, blank) : constructed;
@@ -112,6 +147,16 @@ export class ClassReader {
       transformed,
       accessor: descriptorOf(type, property) !== undefined,
     };
+  }
+
+  #shape(evidence: Evidence): Shape {
+    try {
+      return fieldShape(evidence, this.read);
+    } catch (error) {
+      // A field that must stay empty needs no type, so the rules that give it one may belong to other groups.
+      if (this.groups && error instanceof FieldMistake && mustBeEmpty(evidence.rules)) return EMPTY;
+      throw error;
+    }
   }
 
   #add(model: Model, field: Field): void {
@@ -137,6 +182,11 @@ function sameTag(a: Tag | undefined, b: Tag | undefined): boolean {
 function addTagSlot(model: Model, { key, name }: Tag): void {
   const shape = shapeWith({ string: typeof name === 'string', number: typeof name === 'number', values: [name] });
   model.slots.set(key, { key, property: key, shape, required: true, present: () => name });
+}
+
+function mustBeEmpty(rules: Rule[]): boolean {
+  const forbids = (rule: Rule) => rule.name === 'isEmpty' && !rule.each && !rule.validateIf;
+  return rules.some(forbids) && !rules.some(isCustomCondition);
 }
 
 function mayBeMissing(rules: Rule[]): boolean {

@@ -4,6 +4,7 @@ import { ToolError } from '../../api/errors.js';
 import type { Class } from '../../api/schema-source.js';
 import { copyData } from '../values/data.js';
 import type { Faults, Path } from '../values/faults.js';
+import type { Groups } from '../groups.js';
 import { lazyModule } from '../load.js';
 import type { Model } from '../class/model.js';
 import { admits, expectation } from '../values/shape.js';
@@ -19,8 +20,12 @@ const executorModule = lazyModule<{
 }>('class-transformer/cjs/TransformOperationExecutor.js');
 
 /** Builds input with class-transformer. */
-export function libraryBuild(root: Model, models: readonly Model[]): (data: unknown, faults: Faults) => unknown {
-  const options = { exposeUnsetFields: false, targetMaps: models.flatMap(datesWithoutType) };
+export function libraryBuild(
+  root: Model,
+  models: readonly Model[],
+  groups: Groups,
+): (data: unknown, faults: Faults) => unknown {
+  const options = { exposeUnsetFields: false, groups: groups?.slice(), targetMaps: models.flatMap(datesWithoutType) };
   const fieldsByClass = new Map(models.map(({ type, fields }) => [type, fields]));
 
   return (normalised, faults) => {

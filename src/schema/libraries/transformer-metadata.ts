@@ -32,11 +32,12 @@ export class Conversions {
   readonly #types: Map<string | undefined, TypeMetadata>;
   readonly #exposed: Map<string | undefined, ExposeMetadata>;
   readonly #excluded: Map<string | undefined, ExcludeMetadata>;
-  readonly #transformed: Map<string | undefined, unknown>;
+  readonly #transformed: Map<string | undefined, TransformMetadata[]>;
 
   constructor(
     private readonly type: Class,
     private readonly direction: Direction,
+    private readonly groups: readonly string[] = [],
   ) {
     this.#types = inherited(storage()._typeMetadatas, type);
     this.#exposed = inherited(storage()._exposeMetadatas, type);
@@ -49,6 +50,12 @@ export class Conversions {
     return [...this.#types.keys(), ...this.#exposed.keys()].filter((property) => property !== undefined);
   }
 
+  /** The groups that its `@Expose` and `@Transform` decorators name. */
+  get namedGroups(): string[] {
+    const transforms = [...this.#transformed.keys()].flatMap((property) => this.#allTransformsOf(property ?? ''));
+    return [...this.#exposed.values(), ...transforms].flatMap(({ options }) => options.groups ?? []);
+  }
+
   typeOf(property: string): TypeMetadata | undefined {
     return this.#types.get(property);
   }
@@ -57,20 +64,29 @@ export class Conversions {
     return this.#exposed.get(property)?.options.name ?? property;
   }
 
-  /** Whether a property never crosses the wire. No group is ever asked for, so a grouped one does not. */
+  /** Whether a property is excluded, or is exposed only to groups that were not asked for. */
   hides(property: string): boolean {
     const exposed = this.#exposed.get(property);
-    if (this.#applies(this.#excluded.get(property)) || exposed?.options.groups?.length) return true;
+    if (this.#applies(this.#excluded.get(property)) || !this.#isAskedFor(exposed?.options.groups)) return true;
     const hiddenByDefault = this.#excluded.has(undefined) && !this.#exposed.has(undefined);
     return hiddenByDefault && !this.#applies(exposed);
   }
 
   transformsOf(property: string): TransformMetadata['transformFn'][] {
-    if (!this.#transformed.has(property)) return [];
-    return storage()
-      .findTransformMetadatas(this.type, property, WAY[this.direction])
-      .filter(({ options }) => !options.groups?.length)
+    return this.#allTransformsOf(property)
+      .filter(({ options }) => this.#isAskedFor(options.groups))
       .map(({ transformFn }) => transformFn);
+  }
+
+  #allTransformsOf(property: string): TransformMetadata[] {
+    if (!this.#transformed.has(property)) return [];
+    return storage().findTransformMetadatas(this.type, property, WAY[this.direction]);
+  }
+
+  /** Whether class-transformer would apply a decorator that has these groups. */
+  #isAskedFor(own: string[] | undefined): boolean {
+    if (this.groups.length === 0) return !own?.length;
+    return own?.some((group) => this.groups.includes(group)) ?? true;
   }
 
   #applies(metadata: ExposeMetadata | ExcludeMetadata | undefined): boolean {

@@ -2,6 +2,7 @@
 import type { MetadataStorage, ValidatorConstraintInterface } from 'class-validator';
 import type { Class } from '../../api/schema-source.js';
 import { lineageOf } from '../class/lineage.js';
+import type { Groups } from '../groups.js';
 import { lazyModule } from '../load.js';
 
 /** One validation decorator on one field, as class-validator records it. */
@@ -13,6 +14,9 @@ export interface Rule {
   constraints?: unknown[];
   constraintCls?: ValidatorClass;
   each?: boolean;
+  groups?: string[];
+  /** Whether it applies whatever groups are asked for. */
+  always?: boolean;
   validateIf?: (object: object, value: unknown) => boolean;
 }
 
@@ -35,17 +39,20 @@ const storageModule = lazyModule<{ getMetadataStorage(): MetadataStorage }>(
 );
 const storage = () => storageModule().getMetadataStorage();
 
+/** For each mapped type: how many of its first rules are copies, and what they would be for some groups. */
+const copiedRules = new WeakMap<Class, { count: number; copiesFor(groups: Groups): Rule[] }>();
+
 /** The rules written on a class itself. */
 export function ownRules(type: Class): Rule[] {
   return (storage() as unknown as { validationMetadatas: Map<object, Rule[]> }).validationMetadatas.get(type) ?? [];
 }
 
 /** The rules that class-validator applies to a class, own and inherited. */
-export function rulesOf(type: Class): Rule[] {
+export function rulesOf(type: Class, groups?: Groups): Rule[] {
   const lineage = lineageOf(type);
-  if (lineage.length === 1) return ownRules(type);
+  if (lineage.length === 1) return ownRulesIn(type, groups);
   // The library decides what is inherited. Shown only the lineage, it need not search every loaded class.
-  const validationMetadatas = new Map(lineage.map((ancestor) => [ancestor, ownRules(ancestor)]));
+  const validationMetadatas = new Map(lineage.map((ancestor) => [ancestor, ownRulesIn(ancestor, groups)]));
   return storage().getTargetValidationMetadatas.call(
     { validationMetadatas },
     type,
@@ -55,8 +62,30 @@ export function rulesOf(type: Class): Rule[] {
   ) as unknown as Rule[];
 }
 
+function ownRulesIn(type: Class, groups: Groups): Rule[] {
+  if (!groups) return ownRules(type);
+  const isAskedFor = (rule: Rule) =>
+    rule.always === true || !rule.groups?.length || rule.groups.some((group) => groups.includes(group));
+  const copied = copiedRules.get(type);
+  if (!copied) return ownRules(type).filter(isAskedFor);
+  // Which rules a subclass replaces depends on the groups, so the copies are made again for these.
+  return [...copied.copiesFor(groups), ...ownRules(type).slice(copied.count).filter(isAskedFor)];
+}
+
+/** Gives a new class the rules that another has for some properties. */
+export function copyRules(from: Class, to: Class, properties: readonly string[]): void {
+  const copiesFor = (groups: Groups) => {
+    const rules = rulesOf(from, groups);
+    const chosen = properties.flatMap((property) => rules.filter((rule) => rule.propertyName === property));
+    return chosen.map((rule) => ({ ...rule, target: to }));
+  };
+  const copies = copiesFor(undefined);
+  copies.forEach(addRule);
+  copiedRules.set(to, { count: copies.length, copiesFor });
+}
+
 /** Records a rule, as a decorator would. */
-export function addRule(rule: Rule): void {
+function addRule(rule: Rule): void {
   storage().addValidationMetadata(rule as unknown as Parameters<MetadataStorage['addValidationMetadata']>[0]);
 }
 
