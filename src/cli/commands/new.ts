@@ -8,8 +8,8 @@ import { print } from '../terminal.js';
 
 const TEMPLATES = join(ROOT, 'src/cli/templates');
 const LIBRARIES = ['class-transformer', 'class-validator', 'reflect-metadata', 'typedi'];
-/** Vitest also accepts an older Vite, which records no types. */
-const TOOLS = ['@types/node', 'typescript', 'vite', 'vitest'];
+/** Vite is listed because Vitest also accepts an older one, which records no types. */
+const TOOLS = ['@types/node', '@vitest/coverage-v8', 'typescript', 'vite', 'vitest'];
 const FIRST_TRY = {
   server: 'npx ferrule call app.ts greet name=Ada',
   proxy: 'npx ferrule check app.ts',
@@ -57,7 +57,12 @@ function packageJson(name: string): string {
     private: true,
     type: 'module',
     engines: manifest.engines,
-    scripts: { start: 'ferrule run app.ts', test: 'vitest run', check: 'tsc && ferrule check app.ts --strict' },
+    scripts: {
+      start: 'ferrule run app.ts',
+      test: 'vitest run',
+      coverage: 'vitest run --coverage',
+      check: 'tsc && ferrule check app.ts --strict',
+    },
     dependencies: {
       ...pick(manifest.peerDependencies, LIBRARIES),
       ferrule: `file:vendor/ferrule-${manifest.version}.tgz`,
@@ -87,7 +92,7 @@ export function create(dir: string, { template, install }: NewFlags): void {
   }
   for (const file of ['tsconfig.json', 'vitest.config.ts']) cpSync(join(TEMPLATES, file), join(folder, file));
   writeFileSync(join(folder, 'package.json'), packageJson(name));
-  writeFileSync(join(folder, '.gitignore'), 'node_modules\n');
+  writeFileSync(join(folder, '.gitignore'), 'coverage\nnode_modules\n');
 
   print(`Made ${dir} from the ${template} template.${install ? ' Installing its packages…' : ''}`);
   if (install) npm(['install', '--no-fund', '--no-audit'], folder, `Mend the cause, and run it again in ${dir}.`);

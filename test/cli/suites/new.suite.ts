@@ -1,5 +1,5 @@
 // A new user's first minutes, from the packed tarball in an empty folder. It needs the npm registry.
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { BIN, exec, folder, ROOT, start } from '../helpers.js';
@@ -58,4 +58,60 @@ test('the agent answers, alone and inside the proxy, whose trace is drawn', asyn
   const wrapped = 'npx ferrule run app.ts --trace trace.jsonl -- npx ferrule run "../my agent/app.ts"';
   expect(await ask('my proxy', wrapped)).toBe('Turn 1. You said: Hello\n');
   expect(await sh('my proxy', 'npx', 'ferrule', 'trace', 'trace.jsonl', '-o', '-')).toContain('"client","my-proxy"');
+});
+
+const inServer = (name: string) => join(home, 'my server', name);
+const addToServer = (files: Record<string, string>) =>
+  Object.entries(files).forEach(([name, text]) => writeFileSync(inServer(name), text));
+
+/** A service with an injected class, in a file that imports neither ferrule nor reflect-metadata. */
+const TILL = `import { Service } from 'typedi';
+@Service() export class Prices { readonly each = 2; }
+@Service() export class Till { constructor(readonly prices: Prices) {} }`;
+
+test('a file that loads before ferrule has its types recorded, in a test and in the compiled app', async () => {
+  addToServer({
+    'till.ts': TILL,
+    'till.test.ts': `import { Container } from 'typedi';
+import { expect, test } from 'vitest';
+import { Prices, Till } from './till.js';
+test('injects', () => expect(Container.get(Till).prices).toBeInstanceOf(Prices));`,
+    'early.ts': `${readFileSync(inServer('app.ts'), 'utf8').replace('\n', "\nimport { Till } from './till.js';\n")}
+console.log(Reflect.getMetadata('design:paramtypes', Till)[0].name);`,
+  });
+  expect(await sh('my server', 'npm', 'test', 'till.test')).toContain('1 passed');
+  await sh('my server', 'npx', 'tsc', '--noEmit', 'false', '--rootDir', '.', '--outDir', 'node_modules/.built');
+  writeFileSync(inServer('node_modules/.built/package.json'), '{ "type": "module" }');
+  expect(await sh('my server', process.execPath, 'node_modules/.built/early.js')).toBe('Prices\n');
+});
+
+test.each([
+  ['every branch is run', [1, 10], { total: 2, covered: 2, pct: 100 }],
+  ['one is missed', [1], { total: 2, covered: 1, pct: 50 }],
+])('coverage counts only the branches that were written, when %s', async (_, counts, branches) => {
+  addToServer({
+    'till.ts': TILL,
+    'shop.ts': `import { IsDate, IsInt } from 'class-validator';
+import { type Context, Service, Tool } from 'ferrule';
+import { Prices } from './till.js';
+class Basket { @IsInt() count!: number; @IsDate() due?: Date; }
+@Service()
+export class Shop {
+  constructor(private readonly prices: Prices) {}
+  @Tool({ description: 'Price a basket' })
+  async quote({ count }: Basket, _ctx?: Context): Promise<number> {
+    return count < 10 ? count * this.prices.each : count;
+  }
+}`,
+    'shop.test.ts': `import { expect, test } from 'vitest';
+import { Shop } from './shop.js';
+import { Prices } from './till.js';
+test.each([${counts}])('quotes %i', async (count) => {
+  expect(await new Shop(new Prices()).quote({ count })).toBeGreaterThan(0);
+});`,
+  });
+  await sh('my server', 'npm', 'run', 'coverage', '--', '--coverage.reporter=json-summary');
+  const { total } = JSON.parse(readFileSync(inServer('coverage/coverage-summary.json'), 'utf8'));
+  expect(total.branches).toMatchObject(branches);
+  expect(total.statements.pct).toBe(100);
 });

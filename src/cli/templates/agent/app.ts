@@ -1,3 +1,4 @@
+import 'reflect-metadata'; // First, or a file that loads before ferrule would record no types.
 import { type AcpContext, Module, OnRequest, type Params, type Result, Service } from 'ferrule';
 
 /** Each session has one of its own. */

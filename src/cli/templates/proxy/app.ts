@@ -1,3 +1,4 @@
+import 'reflect-metadata'; // First, or a file that loads before ferrule would record no types.
 import { type AcpContext, Module, type Next, OnRequest, type Params, Permission, Service, Tool } from 'ferrule';
 
 type Ask = 'session/request_permission';

@@ -1,3 +1,4 @@
+import 'reflect-metadata'; // First, or a file that loads before ferrule would record no types.
 import { IsNotEmpty, IsString } from 'class-validator';
 import { Describe, Module, Resource, Service, Tool } from 'ferrule';
 
