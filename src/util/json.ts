@@ -22,6 +22,13 @@ export function toJson(value: unknown): string {
   }
 }
 
+/** The same text for equal JSON data, whatever the order of its keys. Stored digests depend on this exact text. */
+export function sortedJson(data: unknown): string {
+  return JSON.stringify(data, (_key, item: unknown) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
 /** What a value is after a trip through JSON. */
 export function viaJson<T>(value: T): T {
   return (JSON.parse(toJson([{ value }])) as [{ value: T }])[0].value;

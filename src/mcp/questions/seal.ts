@@ -1,14 +1,11 @@
 import { createHash, hkdfSync, randomBytes } from 'node:crypto';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { isObject, type JsonObject, toJson, viaJson } from '../../util/json.js';
-
-const sortKeys = (_key: string, value: unknown) =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+import { type JsonObject, sortedJson, viaJson } from '../../util/json.js';
 
 /** A short fingerprint of a JSON value, whatever the order of its keys. */
 export function digest(value: unknown): string {
   return createHash('sha256')
-    .update(JSON.stringify(JSON.parse(toJson([value])), sortKeys))
+    .update(sortedJson(viaJson([value])))
     .digest('base64url')
     .slice(0, 22);
 }
@@ -16,7 +13,7 @@ export function digest(value: unknown): string {
 const refused = (cause: string) =>
   new RpcError(ErrorCode.invalidParams, `Invalid requestState: ${cause}. Start the call again without it.`);
 
-/** Encrypts state that a client keeps for us, so that it can neither read, change, outlast nor lend it. */
+/** Encrypts state that a client keeps for us, so that the client cannot read or change it, nor use it late or for another call. */
 export class Seal {
   #key: Uint8Array | undefined;
 

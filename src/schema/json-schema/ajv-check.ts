@@ -1,5 +1,5 @@
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import { isObject } from '../../util/json.js';
+import { sortedJson } from '../../util/json.js';
 import type { JsonSchema } from '../../api/schema-source.js';
 import type { Faults, Path } from '../values/faults.js';
 import { lazyModule, once } from '../load.js';
@@ -39,13 +39,13 @@ export function ajvCheck({ $schema = 'https://json-schema.org/draft/2020-12/sche
   const compile = (allErrors: boolean) => {
     const ajv = new (chosen.load())({ ...OPTIONS, allErrors, meta: false, validateSchema: false });
     formats()(ajv);
-    // ajv's own compares every pair of objects.
+    // ajv's own `uniqueItems` compares every pair of objects, which takes quadratic time.
     ajv.removeKeyword('uniqueItems').addKeyword({
       keyword: 'uniqueItems',
       type: 'array',
       errors: false,
       error: { message: 'must not have duplicate items' },
-      validate: (unique: boolean, items: unknown[]) => !unique || new Set(items.map(fingerprint)).size === items.length,
+      validate: (unique: boolean, items: unknown[]) => !unique || new Set(items.map(sortedJson)).size === items.length,
     });
     return ajv.compile(schema);
   };
@@ -104,13 +104,6 @@ function describe({ instancePath, keyword, params, message = 'is not valid' }: E
 
 function withArticle(type: string): string {
   return type === 'null' ? type : `${/^[aio]/.test(type) ? 'an' : 'a'} ${type}`;
-}
-
-/** The same text for equal values, whatever the order of their keys. */
-function fingerprint(value: unknown): string {
-  return JSON.stringify(value, (_key, item: unknown) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
 }
 
 function countValues(data: unknown): number {
