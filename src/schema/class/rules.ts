@@ -2,7 +2,7 @@ import type { ValidationArguments, ValidatorConstraintInterface } from 'class-va
 import { type Meaning, TRANSLATED, WITHOUT_EQUIVALENT } from './rule-table.js';
 import {
   Condition,
-  isWrapper,
+  hasWrapper,
   registrationOf,
   type Rule,
   RuleType,
@@ -12,9 +12,9 @@ import {
 const MEANINGS = new Map(Object.entries({ ...TRANSLATED, ...WITHOUT_EQUIVALENT }));
 
 /** What a rule means, if it is one of class-validator's own. */
-export function meaningOf({ name, constraintCls }: Rule): Meaning | undefined {
-  const meaning = name === undefined ? undefined : MEANINGS.get(name);
-  return meaning && constraintCls && isWrapper(constraintCls) ? meaning : undefined;
+export function meaningOf(rule: Rule): Meaning | undefined {
+  const meaning = rule.name === undefined ? undefined : MEANINGS.get(rule.name);
+  return meaning && hasWrapper(rule) ? meaning : undefined;
 }
 
 /** A rule's arguments, in the type that the table's functions take. */
@@ -28,8 +28,8 @@ export function isCustomCondition({ type, name }: Rule): boolean {
 }
 
 /** The class behind a rule, if the user wrote one. */
-export function customValidatorOf({ constraintCls }: Rule): ValidatorClass | undefined {
-  return constraintCls && !isWrapper(constraintCls) ? constraintCls : undefined;
+export function customValidatorOf(rule: Rule): ValidatorClass | undefined {
+  return hasWrapper(rule) ? undefined : rule.constraintCls;
 }
 
 /** One of class-validator's own rules as a test that never throws and takes linear time. */

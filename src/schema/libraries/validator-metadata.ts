@@ -105,7 +105,12 @@ export function registrationOf(validator: ValidatorClass): { name: string | unde
   return storage().getTargetValidatorConstraints(validator)[0];
 }
 
-/** Whether class-validator made this class itself, around a validator given as a plain object. */
-export function isWrapper(validator: ValidatorClass): boolean {
-  return validator.name === 'CustomConstraint' && String(validator).includes('validator.validate(value, ');
+/**
+ * Whether class-validator made a rule's class itself, around a validator that was given as a plain object. It leaves
+ * no mark on such a class, but always gives it one name and no constructor, and registers it under the rule's name.
+ */
+export function hasWrapper({ name, constraintCls }: Rule): boolean {
+  if (constraintCls?.name !== 'CustomConstraint' || constraintCls.length > 0) return false;
+  const registration = registrationOf(constraintCls);
+  return registration !== undefined && registration.name === name;
 }
