@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import type { RpcError } from '../api/errors.js';
 import type { Limits } from '../api/limits.js';
-import { networkMessageBytes, overLimit } from '../common/limits.js';
+import { networkMessageBytes } from '../common/limits.js';
 import type { Origin } from '../rpc/port.js';
 import { writeError } from '../rpc/wire.js';
 import { Backlog } from './backlog.js';
@@ -23,7 +23,7 @@ const PING_MS = 25_000;
 const CUT_OFF_MS = 1000;
 /** The bytes before the payload in a client's ping or pong. */
 const CONTROL_HEAD = 6;
-const CLOSE = { goingAway: 1001, policy: 1008, tooBig: 1009, tryLater: 1013 };
+const CLOSE = { goingAway: 1001, policy: 1008, tryLater: 1013 };
 
 /** Counts what ws holds of an unfinished message against the budget, and cuts off a client that there is no room for. */
 function meter(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
@@ -60,7 +60,7 @@ class WebSocketLink implements Link {
   constructor(
     private readonly socket: WebSocket,
     readonly origin: Origin,
-    private readonly limits: Limits,
+    limits: Limits,
   ) {
     this.#backlog = new Backlog(() => (socket.readyState === socket.OPEN ? socket.bufferedAmount : 0), limits);
   }
@@ -86,13 +86,6 @@ class WebSocketLink implements Link {
     });
     // ws follows every error with a close, whose code tells the client.
     socket.on('error', () => undefined);
-    // A frame past the limit cannot be skipped, so the reason must leave before ws closes the connection.
-    const close = socket.close.bind(socket);
-    socket.close = (code, reason) => {
-      const tooLong = overLimit('messageBytes', networkMessageBytes(this.limits), 'The message is too long');
-      if (code === CLOSE.tooBig) socket.send(writeError(null, tooLong));
-      close(code, code === CLOSE.tooBig ? tooLong.message : reason);
-    };
   }
 
   send(json: string): void {
@@ -129,15 +122,18 @@ export async function acceptWebSocket(
   budget: BodyBudget,
   onLink: (link: Link) => void,
 ): Promise<void> {
-  const { WebSocketServer } = await import('ws');
+  const { SizeLimitedSocket, WebSocketServer } = await import('./size-limited-socket.js');
+  const maxPayload = networkMessageBytes(limits);
   const server = new WebSocketServer({
     noServer: true,
     clientTracking: false,
     autoPong: false,
-    maxPayload: networkMessageBytes(limits),
+    maxPayload,
+    WebSocket: SizeLimitedSocket,
     handleProtocols: (offered) => offered.has('mcp') && 'mcp',
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
+    webSocket.maxBytes = maxPayload;
     meter(webSocket, socket, budget);
     onLink(new WebSocketLink(webSocket, origin, limits));
   });
