@@ -1,3 +1,5 @@
+import { START_LENGTH } from './message-start.js';
+
 const NEWLINE = 0x0a;
 
 /** Splits bytes into lines, in linear time. Blank lines are skipped, and one past the limit is never held whole. */
@@ -43,7 +45,7 @@ export class LineReader {
     if (wasTooLong) return;
     this.#pieces.push(piece);
     if (this.#bytes <= this.maxBytes) return;
-    this.onTooLong(Buffer.concat(this.#pieces.splice(0), Math.min(this.#bytes, 256)).toString());
+    this.onTooLong(Buffer.concat(this.#pieces.splice(0), Math.min(this.#bytes, START_LENGTH)).toString());
   }
 
   #emit(line: string): void {

@@ -3,6 +3,7 @@ import type { Dialect } from '../rpc/dialect.js';
 import type { Outlet } from '../rpc/outlet.js';
 import { Peer, type PeerSettings } from '../rpc/peer.js';
 import { parseError } from '../rpc/wire.js';
+import { readMessageStart, START_LENGTH } from './message-start.js';
 
 /** Takes what arrives on a link. */
 export interface Receiver {
@@ -32,17 +33,13 @@ export interface Reading {
   onNoise?(text: string): void;
 }
 
-/** The id at the start of a message that was too long to parse, and whether the message is a reply. */
-const LEADING_ID =
-  /^\s*\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*"id"\s*:\s*(-?\d+|"[\w .:/-]*")\s*,\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?("result"|"error")?/;
-
 /** A peer on a link. Reading pauses only while its handler's own reader lags. */
 export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, reading: Reading): Peer {
   const peer = new Peer(link, dialect, settings);
   link.open({
     text(text) {
       const refusal = settings.admission?.screen?.(text);
-      if (refusal) return this.tooLong(refusal, text.slice(0, 256));
+      if (refusal) return this.tooLong(refusal, text.slice(0, START_LENGTH));
       let message: unknown;
       try {
         message = JSON.parse(text);
@@ -55,8 +52,7 @@ export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, rea
     },
     tooLong(error, start) {
       // Whoever waits for this message should hear why it will not come.
-      const [, idText, isReply] = LEADING_ID.exec(start) ?? [];
-      const id = idText === undefined ? null : (JSON.parse(idText.replace(/^(-?)0+(?=\d)/, '$1')) as string | number);
+      const { id, isReply } = readMessageStart(start);
       if (isReply) peer.receive({ id, error: error.toJSON() });
       else peer.refuse(error, link, id);
       settings.logger.warn({}, error.message);
