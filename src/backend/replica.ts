@@ -15,7 +15,7 @@ export interface Messages {
   /** The sender now holds the session's stream. */
   'session-stream': { id: string };
   /** For the replica that holds the session's stream. */
-  'session-send': { id: string; json: string };
+  'session-send': { id: string; json: string; isRequest?: true };
   /** Answers and cancellations from the client, for the replica that has the request. */
   'session-strays': { id: string; messages: unknown[] };
   /** `run` is set where the task's own run made the change. */

@@ -4,8 +4,8 @@ import type { Exchange, Origin } from './port.js';
 /** The way out for what belongs to an incoming message: its connection, or its own HTTP response. */
 export interface Outlet {
   readonly origin?: Origin;
-  /** Sends a request or a notification. Throws an `RpcError` if it cannot. */
-  send(json: string): void;
+  /** Sends a request or a notification. Throws an `RpcError` if it cannot, but may drop a notification instead. */
+  send(json: string, isRequest?: boolean): void;
   /** Called once for each incoming message: with its reply, or with nothing where it gets none. */
   reply(json?: string, error?: RpcError): void;
   pressure(): Promise<void> | undefined;
@@ -19,7 +19,7 @@ export function batchOutlet(outlet: Outlet, size: number): Outlet {
   let open = size;
   return {
     origin: outlet.origin,
-    send: (json) => outlet.send(json),
+    send: (json, isRequest) => outlet.send(json, isRequest),
     pressure: () => outlet.pressure(),
     watch: (exchange) => outlet.watch?.(exchange),
     reply(json) {

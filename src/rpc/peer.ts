@@ -132,7 +132,7 @@ export class Peer implements Port {
 
   #send(id: RequestId | undefined, method: string, params: unknown, outlet: Outlet): RpcError | undefined {
     try {
-      outlet.send(writeCall(id, method, params));
+      outlet.send(writeCall(id, method, params), id !== undefined);
       return undefined;
     } catch (error) {
       return error instanceof RpcError ? error : unserialisable(`The params of ${method}`, error);

@@ -44,11 +44,11 @@ export class HttpOutlet implements Outlet {
     this.#onEnd = listener;
   }
 
-  send(json: string): void {
+  send(json: string, isRequest?: boolean): void {
     if (!this.#ended && this.#acceptsStream()) {
       this.#open().check();
       this.#write(`event: message\ndata: ${json}\n\n`);
-    } else if (json.startsWith('{"jsonrpc":"2.0","id"')) {
+    } else if (isRequest) {
       // A notification can be lost without harm, but a request would wait for ever.
       const cause = this.#ended ? 'has closed the stream' : 'does not accept text/event-stream';
       throw new RpcError(ErrorCode.internalError, `The client cannot be asked: it ${cause}`);

@@ -60,9 +60,9 @@ export class ReplicatedSession extends HttpSession {
     this.replica.tell('session-stream', { id: this.id });
   }
 
-  override send(json: string): void {
-    if (this.hasStream) super.send(json);
-    else this.replica.tell('session-send', { id: this.id, json });
+  override send(json: string, isRequest?: boolean): void {
+    if (this.hasStream) super.send(json, isRequest);
+    else this.replica.tell('session-send', { id: this.id, json, ...(isRequest && { isRequest }) });
   }
 
   /** Becomes what a whole record says. */

@@ -23,9 +23,9 @@ export class ReplicatedSessions extends HttpSessions {
     replica.on('session-changed', ({ id, changes }) => this.#changed(id)?.apply(changes));
     replica.on('session-ended', ({ id }) => this.#drop(this.#changed(id)));
     replica.on('session-stream', ({ id }) => this.byId.get(id)?.endStream());
-    replica.on('session-send', ({ id, json }) => {
+    replica.on('session-send', ({ id, json, isRequest }) => {
       const session = this.byId.get(id);
-      if (session?.hasStream) session.send(json);
+      if (session?.hasStream) session.send(json, isRequest);
     });
     replica.on('session-strays', ({ id, messages }) => {
       for (const message of messages) this.byId.get(id)?.peer.takeStray(message);

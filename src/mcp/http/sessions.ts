@@ -73,8 +73,8 @@ export class HttpSession implements Outlet {
     this.#stream?.reply();
   }
 
-  send(json: string): void {
-    this.#stream?.send(json);
+  send(json: string, isRequest?: boolean): void {
+    this.#stream?.send(json, isRequest);
   }
 
   reply(): void {
