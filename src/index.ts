@@ -26,7 +26,7 @@ export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.
 export { Permission } from './api/permission.js';
 export { type JsonSchema, NoInput } from './api/schema-source.js';
 
-export type { AuthOptions, VerifiedToken } from './auth/options.js';
+export type { AuthOptions, HostRequest, VerifiedToken } from './auth/options.js';
 
 export { OnNotification, OnRequest, UseGuards, UseInterceptors } from './decorators/handlers.js';
 export { Complete, ListResources, Prompt, Resource, type ResourcePage, Tool } from './decorators/items.js';

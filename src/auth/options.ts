@@ -1,5 +1,6 @@
+import type { IncomingMessage } from 'node:http';
 import type { Auth } from '../api/built-ins.js';
-import type { list } from '../cli/commands/list.js';
+import type { HttpHeaders } from '../api/context.js';
 import { checkOptionNames } from '../common/option-names.js';
 import type { Problems } from '../common/problems.js';
 import { isLoopback } from '../transport/http.js';
@@ -36,23 +37,42 @@ export interface JwtOptions extends CommonOptions {
   /** By default every public-key algorithm. */
   algorithms?: readonly string[];
   verify?: undefined;
+  caller?: undefined;
 }
 
 /** Tokens are checked by a function of yours, their audience included. */
 export interface VerifyOptions extends CommonOptions {
   verify: Verify;
+  caller?: undefined;
 }
 
-/** How bearer tokens are checked, on HTTP and WebSocket. */
-export type AuthOptions = JwtOptions | VerifyOptions;
+/** What `auth.caller` is given. Name your host's type of request to read what its middleware has put there. */
+export interface HostRequest<Raw = IncomingMessage | Request> {
+  readonly headers: HttpHeaders;
+  /** The host's own request: node's under `listen` and `handler`, and the `Request` under `fetch`. */
+  readonly raw: Raw;
+}
 
-/** A shared secret has no place in a public key set, and `none` is no signature. */
+/** The host has already signed the caller in. */
+export interface CallerOptions extends Pick<CommonOptions, 'scopes'> {
+  /** Gives nothing if nobody is signed in, and throws only when it cannot tell. */
+  caller(request: HostRequest): ReturnType<Verify>;
+  verify?: undefined;
+  resource?: undefined;
+  issuer?: undefined;
+}
+
+/** How callers are identified, on HTTP and WebSocket. */
+export type AuthOptions = JwtOptions | VerifyOptions | CallerOptions;
+
+/** The algorithms that a JWT may be signed with. Shared secrets and `none` are left out, since keys here are public. */
 export const PUBLIC_KEY_ALGORITHMS: readonly string[] = [
   ...['RS', 'PS', 'ES'].flatMap((family) => [`${family}256`, `${family}384`, `${family}512`]),
   'EdDSA',
   'Ed25519',
 ];
 
+const CALLER_KEYS = ['caller', 'scopes'];
 const COMMON_KEYS = ['resource', 'issuer', 'scopes', 'verify'];
 const JWT_KEYS = [...COMMON_KEYS, 'jwksUri', 'audience', 'algorithms'];
 
@@ -63,7 +83,7 @@ export function isSecureUrl(url: unknown): url is string {
   return protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname));
 }
 
-/** RFC 6749, 3.3. */
+/** Whether a scope has only the characters that RFC 6749, 3.3 allows. */
 const isScope = (scope: unknown) => typeof scope === 'string' && /^[!#-[\]-~]+$/.test(scope);
 
 const isListOf = (list: unknown, test: (item: unknown) => boolean): list is unknown[] =>
@@ -73,9 +93,15 @@ const isListOf = (list: unknown, test: (item: unknown) => boolean): list is unkn
 export function checkAuthOptions(options: unknown, problems: Problems): void {
   if (options === undefined) return;
   if (!isObject(options))
-    return problems.add('BAD_OPTION', 'options.auth', 'must be { resource, issuer }, or { verify }.');
+    return problems.add('BAD_OPTION', 'options.auth', 'must be { resource, issuer }, { verify } or { caller }.');
   const bad = (key: string, message: string) => problems.add('BAD_OPTION', `options.auth.${key}`, message);
-  const { verify, issuer, scopes, audience, algorithms } = options;
+  const { caller, verify, issuer, scopes, audience, algorithms } = options;
+  if (scopes !== undefined && !isListOf(scopes, isScope))
+    bad('scopes', 'must be a list of scopes, each without spaces, quotes or backslashes.');
+  if (caller !== undefined) {
+    if (typeof caller !== 'function') bad('caller', 'must be a function.');
+    return checkOptionNames(options, CALLER_KEYS, 'options.auth', problems);
+  }
   const isJwt = verify === undefined;
 
   checkOptionNames(options, isJwt ? JWT_KEYS : COMMON_KEYS, 'options.auth', problems);
@@ -85,8 +111,6 @@ export function checkAuthOptions(options: unknown, problems: Problems): void {
     if ((isNeeded || options[key] !== undefined) && !isSecureUrl(options[key]))
       bad(key, 'must be an https URL without a fragment. Plain http will do on loopback.');
   }
-  if (scopes !== undefined && !isListOf(scopes, isScope))
-    bad('scopes', 'must be a list of scopes, each without spaces, quotes or backslashes.');
   const audiences = [audience].flat();
   if (audience !== undefined && !(audiences.length > 0 && audiences.every((one) => typeof one === 'string' && one)))
     bad('audience', 'must be a string, or a list of one or more.');

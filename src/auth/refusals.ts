@@ -1,7 +1,7 @@
 import { ErrorCode } from '../api/errors.js';
 import { Refusal } from '../common/errors.js';
 
-/** A request without a good token. Without an `error` code, it had none at all (RFC 6750, 3.1). */
+/** A request whose caller is not known. It has no `error` code if it carried no token at all (RFC 6750, 3.1). */
 export class Unauthorized extends Refusal {
   constructor(
     readonly reason: string,
@@ -12,8 +12,9 @@ export class Unauthorized extends Refusal {
   }
 }
 
-/** The refusal of a token that was sent. `fault` goes on from "the token". */
-export const invalidToken = (fault: string): Unauthorized => new Unauthorized(`the token ${fault}`, 'invalid_token');
+/** The refusal of a token or sign-in that is no good. `fault` ends the sentence, as "has expired" does. */
+export const invalidToken = (fault: string, credential = 'token'): Unauthorized =>
+  new Unauthorized(`the ${credential} ${fault}`, 'invalid_token');
 
 /** The caller's token lacks scopes. Over HTTP this is a 403, with a challenge that names them. */
 export class InsufficientScope extends Refusal {
@@ -25,6 +26,10 @@ export class InsufficientScope extends Refusal {
   }
 }
 
-/** Not a 401, which would make the client throw a good token away. */
-export const cannotVerify = (): Refusal =>
-  new Refusal(503, ErrorCode.internalError, 'Tokens cannot be checked just now. Try again shortly.');
+/** The refusal when the check itself failed. It is not a 401, which would make the client throw a good token away. */
+export const cannotVerify = (credential = 'token'): Refusal =>
+  new Refusal(
+    503,
+    ErrorCode.internalError,
+    `${credential.replace(/^./, (first) => first.toUpperCase())}s cannot be checked just now. Try again shortly.`,
+  );

@@ -1,96 +1,73 @@
 import type { RpcError } from '../api/errors.js';
 import type { Logger } from '../api/log.js';
 import { messageOf, Refusal } from '../common/errors.js';
-import { header, type HttpHead } from '../transport/http.js';
+import type { HttpHead } from '../transport/http.js';
 import { andThen, type Awaitable, recovering } from '../util/awaitable.js';
 import type { JsonObject } from '../util/json.js';
 import type { Authenticator, Identity } from './authenticator.js';
-import type { AuthOptions, VerifiedToken, Verify } from './options.js';
-import { cannotVerify, InsufficientScope, invalidToken, Unauthorized } from './refusals.js';
+import { BearerTokens } from './bearer-tokens.js';
+import type { CallerSource } from './caller-source.js';
+import { HostCaller } from './host-caller.js';
+import type { AuthOptions, VerifiedToken } from './options.js';
+import { cannotVerify, InsufficientScope, invalidToken } from './refusals.js';
 
-/** RFC 9728, 3. The resource's own path follows it. */
-export const METADATA_PATH = '/.well-known/oauth-protected-resource';
+export { METADATA_PATH } from './bearer-tokens.js';
 
-/** A header's quoted string, whatever the text. */
-const quoted = (text: string) => `"${text.replace(/[^ -~]/g, '?').replace(/["\\]/g, '\\$&')}"`;
-
-function bearerToken({ headers }: HttpHead): string {
-  const [scheme, token, ...rest] = header(headers, 'authorization')?.trim().split(/ +/) ?? [];
-  if (scheme?.toLowerCase() !== 'bearer') throw new Unauthorized('send a bearer token in the Authorization header');
-  if (!token || rest.length > 0) throw new Unauthorized('the Authorization header is malformed', 'invalid_request');
-  return token;
-}
-
-/** An OAuth resource server: it checks bearer tokens, and tells clients where to get them. */
+/** Carries out the `auth` option: it finds who is calling, and checks their expiry and scopes. */
 export class ResourceServer implements Authenticator {
-  /** The protected-resource metadata. Without an issuer there is nowhere to send a client, and so none. */
+  /** The protected-resource metadata, if there is any. */
   readonly metadata: JsonObject | undefined;
-  readonly #metadataUrl: string | undefined;
-  readonly #scopes: readonly string[];
-  #verify: Verify;
+  readonly trustsCookies: boolean;
+  readonly #source: CallerSource;
 
   constructor(
     private readonly options: AuthOptions,
     name: string,
     private readonly logger: Logger,
   ) {
-    const { resource, issuer, scopes = [] } = options;
-    this.#scopes = scopes;
-    if (options.verify) this.#verify = (token) => options.verify(token);
-    else {
-      let loading: Promise<Verify> | undefined;
-      const load = async () => (this.#verify = (await import('./jwt.js')).jwtVerifier(options, logger));
-      this.#verify = async (token) => (await (loading ??= load()))(token);
-    }
-    if (resource === undefined || issuer === undefined) return;
-    const { origin, pathname, search } = new URL(resource);
-    this.#metadataUrl = `${origin}${METADATA_PATH}${pathname === '/' ? '' : pathname}${search}`;
-    this.metadata = {
-      resource,
-      resource_name: name,
-      authorization_servers: [issuer],
-      bearer_methods_supported: ['header'],
-      ...(scopes.length > 0 && { scopes_supported: scopes }),
-    };
+    this.#source = options.caller ? new HostCaller(options) : new BearerTokens(options, name, logger);
+    this.metadata = this.#source.metadata;
+    this.trustsCookies = options.caller !== undefined;
   }
 
   authenticate(head: HttpHead): Awaitable<Identity> {
-    const token = bearerToken(head);
+    const source = this.#source;
     return recovering(
-      () => andThen(this.#verify(token), (verified) => this.#identity(verified)),
+      () => andThen(source.find(head), (verified) => this.#identity(verified)),
       (thrown) => {
         if (thrown instanceof Refusal) throw thrown;
-        // The error itself stays out of the log: an HTTP client's holds the request, token and all.
-        const message = messageOf(thrown).replaceAll(token, '[token]').replaceAll(encodeURIComponent(token), '[token]');
-        this.logger.error({}, `A token could not be checked: ${message}`);
-        throw cannotVerify();
+        // Only the message is logged, since an HTTP client's error holds its whole request, credentials included.
+        const message = redacted(messageOf(thrown), source.secretsIn(head), `[${source.credential}]`);
+        this.logger.error({}, `A ${source.credential} could not be checked: ${message}`);
+        throw cannotVerify(source.credential);
       },
     );
   }
 
   challenge(error: RpcError): string | undefined {
-    let fields: Record<string, string | undefined>;
-    if (error instanceof InsufficientScope) {
-      fields = { error: 'insufficient_scope', scope: [...new Set([...this.#scopes, ...error.scopes])].join(' ') };
-    } else if (error instanceof Unauthorized) {
-      fields = { error: error.error, error_description: error.error && error.reason, scope: this.#scopes.join(' ') };
-    } else return undefined;
-    // RFC 6750 wants at least one parameter.
-    if (this.#metadataUrl) fields.resource_metadata = this.#metadataUrl;
-    else fields.realm = 'mcp';
-    const parameters = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}=${quoted(value)}` : []));
-    return `Bearer ${parameters.join(', ')}`;
+    return this.#source.challenge(error);
   }
 
-  #identity(verified: VerifiedToken | undefined | null | false): Identity {
-    if (!verified) throw invalidToken('is not valid');
+  #identity(verified: VerifiedToken): Identity {
+    const { credential, option } = this.#source;
+    const { scopes: needed = [] } = this.options;
     const { subject, issuer = this.options.issuer ?? '', clientId, scopes = [], claims = {}, expiresAt } = verified;
     // Callers without a subject would all be one caller, and a string of scopes would match by its parts.
     const isSound = typeof subject === 'string' && subject !== '' && typeof scopes === 'object';
     if (!isSound || !(expiresAt === undefined || expiresAt instanceof Date))
-      throw new Error('auth.verify must return { subject: string, scopes?: string[], expiresAt?: Date }, or nothing');
-    if (expiresAt && !(expiresAt.getTime() > Date.now())) throw invalidToken('has expired');
-    if (!this.#scopes.every((scope) => scopes.includes(scope))) throw new InsufficientScope(this.#scopes);
-    return { auth: { subject, issuer, clientId, scopes, claims }, expiresAt: expiresAt?.getTime() };
+      throw new Error(
+        `auth.${option} must return { subject: string, scopes?: string[], expiresAt?: Date }, or nothing`,
+      );
+    if (expiresAt && !(expiresAt.getTime() > Date.now())) throw invalidToken('has expired', credential);
+    if (!needed.every((scope) => scopes.includes(scope))) throw new InsufficientScope(needed);
+    return { auth: { subject, issuer, clientId, scopes, claims }, expiresAt: expiresAt?.getTime(), credential };
   }
+}
+
+/** The longest secret goes first, since cutting out a part of it would leave the rest. */
+function redacted(text: string, secrets: string[], mark: string): string {
+  const spellings = [...new Set(secrets.flatMap((secret) => [secret, encodeURIComponent(secret)]))];
+  // Until the end, a cut is marked by a character that no header has, so that one cut cannot match inside another.
+  const cut = spellings.sort((a, b) => b.length - a.length).reduce((rest, one) => rest.replaceAll(one, '\0'), text);
+  return cut.replaceAll('\0', mark);
 }

@@ -11,7 +11,7 @@ const RECHECK_MS = 60_000;
 export function watchToken(
   authenticator: Authenticator,
   head: HttpHead,
-  { auth, expiresAt = Infinity }: Identity,
+  { auth, expiresAt = Infinity, credential }: Identity,
   onLapse: (reason: RpcError) => void,
 ): () => void {
   let isWatching = true;
@@ -32,9 +32,9 @@ export function watchToken(
     try {
       const { auth: now } = await authenticator.authenticate(head);
       const isSame = callerKey(now) === callerKey(auth) && auth.scopes.every((scope) => now.scopes.includes(scope));
-      if (!isSame) lapse(invalidToken('has changed'));
+      if (!isSame) lapse(invalidToken('has changed', credential));
     } catch (error) {
-      // A check that could not be made says nothing against the token.
+      // If the check itself failed, the connection stays open.
       if (error instanceof Unauthorized || error instanceof InsufficientScope) lapse(error);
     }
   }
@@ -42,7 +42,7 @@ export function watchToken(
   function wait(): void {
     timer = setTimeout(
       () => {
-        if (Date.now() >= expiresAt) return lapse(invalidToken('has expired'));
+        if (Date.now() >= expiresAt) return lapse(invalidToken('has expired', credential));
         wait();
         void recheck();
       },

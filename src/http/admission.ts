@@ -41,8 +41,9 @@ export class EndpointAdmission implements Admission {
   }
 
   check(method: string, params: unknown, origin: Origin | undefined): void {
-    // A body may take minutes to follow the head that was checked.
-    if (origin?.expiresAt !== undefined && origin.expiresAt <= Date.now()) throw invalidToken('has expired');
+    // The token was checked when the headers came, and the body may have come minutes later.
+    if (origin?.expiresAt !== undefined && origin.expiresAt <= Date.now())
+      throw invalidToken('has expired', origin.credential);
     if (origin) this.#rate?.take(this.#rateKey(origin));
     const { sessionBytes } = this.settings.limits;
     if (method === 'initialize' && heapBytes(params) > sessionBytes)

@@ -28,8 +28,9 @@ const forbidden = (what: string, value: string, option: string) =>
 
 const withoutPort = (host: string) => host.replace(/:\d*$/, '');
 
-/** The token can still be read by name, but headers that are logged, stored or passed on leave it behind. */
-function concealToken({ authorization, ...others }: HttpHeaders): HttpHeaders {
+/** A copy whose credentials can be read by name, but are left out when the headers are logged, stored or copied. */
+function concealCredentials({ authorization, ...others }: HttpHeaders, { trustsCookies }: Authenticator): HttpHeaders {
+  if (trustsCookies) Object.defineProperty(others, 'cookie', { value: others.cookie, enumerable: false });
   return Object.defineProperty(others, 'authorization', { value: authorization });
 }
 
@@ -61,12 +62,15 @@ export class HttpGate {
 
     const origin = header(head.headers, 'origin');
     if (origin === undefined) return;
-    if (this.#origins.has('*') || this.#origins.has(origin.toLowerCase())) {
+    const trustsCookies = this.options.authenticator?.trustsCookies;
+    // A browser sends its cookies for any page, so with them `'*'` would let every site act as the user.
+    if ((this.#origins.has('*') && !trustsCookies) || this.#origins.has(origin.toLowerCase())) {
+      if (trustsCookies) response['access-control-allow-credentials'] = 'true';
       response['access-control-allow-origin'] = origin;
       response['access-control-expose-headers'] = 'mcp-session-id, mcp-protocol-version, www-authenticate, retry-after';
       response.vary = 'origin';
     } else if (!(isLoopback(withoutPort(origin.replace(/^https?:\/\//, ''))) && isLoopback(withoutPort(host)))) {
-      throw forbidden('origin', origin, 'allowedOrigins');
+      throw forbidden('origin', origin, trustsCookies ? 'allowedOrigins, by name,' : 'allowedOrigins');
     }
   }
 
@@ -77,7 +81,7 @@ export class HttpGate {
     if (!authenticator) return { headers, address, network };
     return andThen(authenticator.authenticate(head), (identity) => ({
       ...identity,
-      headers: concealToken(headers),
+      headers: concealCredentials(headers, authenticator),
       address,
       network,
       watchAuth: (onLapse) => watchToken(authenticator, head, identity, onLapse),

@@ -12,6 +12,8 @@ export interface Origin {
   readonly auth?: Auth;
   /** When `auth` stops holding, in milliseconds since the epoch. */
   readonly expiresAt?: number;
+  /** What messages call the proof of `auth`. By default "token". */
+  readonly credential?: string;
   /** Calls back when `auth` stops holding. Gives the function that stops watching. */
   readonly watchAuth?: (onLapse: (reason: RpcError) => void) => () => void;
   readonly network?: 'http' | 'websocket';

@@ -31,6 +31,10 @@ export class FetchExchange implements HttpExchange {
     request.signal.addEventListener('abort', () => this.#leave(), { once: true });
   }
 
+  get raw(): Request {
+    return this.request;
+  }
+
   get response(): Promise<Response> {
     return this.#response.promise;
   }

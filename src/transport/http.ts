@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { HttpHeaders } from '../api/context.js';
 import type { RpcError } from '../api/errors.js';
 import type { BodyBudget } from './body-budget.js';
@@ -10,6 +11,8 @@ export interface HttpHead {
   readonly method: string;
   readonly path: string;
   readonly headers: HttpHeaders;
+  /** The request as the host handed it over. */
+  readonly raw: IncomingMessage | Request;
   /** False only where it is known to have come in on an address other than loopback. */
   readonly mayBeLocal: boolean;
   /** The client's address, where that is known. */

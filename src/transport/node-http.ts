@@ -14,6 +14,10 @@ export class NodeHead implements HttpHead {
     this.headers = request.headers;
   }
 
+  get raw(): IncomingMessage {
+    return this.request;
+  }
+
   get path(): string {
     // Express cuts the mount path off `url`.
     const url = this.request.originalUrl ?? this.request.url ?? '/';
