@@ -4,13 +4,17 @@ const MODERN = '2026-07-28';
 
 export const OURS = 'ferrule';
 export const FLOOR = 'floor';
+/** The ferrule of the checkout that `--against` names. */
+export const BASELINE = 'baseline';
+/** Where ferrule's programs are built, inside bench/. */
+export const OUR_PROGRAMS = 'ferrule/dist';
 const SDK2 = 'SDK v2';
 
 /** Each server's arguments to node. A peer gets the fastest of its documented settings. */
 function servers(transport, era) {
   const [isHttp, isLegacy] = [transport === 'http', era === LEGACY];
   return {
-    [OURS]: ['ferrule/dist/server.js'],
+    [OURS]: [`${OUR_PROGRAMS}/server.js`],
     [FLOOR]: ['peers/floor.mjs', 'batch'],
     [SDK2]: ['peers/sdk2.mjs', ...(isHttp ? (isLegacy ? ['session', 'json'] : ['parsed']) : [])],
     'MCP-Nest': ['peers/nest.mjs', ...(isLegacy ? ['session'] : [])],
@@ -93,8 +97,8 @@ export const JOBS = {
     commands: { [OURS]: mcp('stdio', LEGACY, { workload: 'echo', tools: 200 })[OURS] },
     rows: [{ label: 'echo, 200 tools loaded', unit: 'µs', read: cpu('echo'), ofOurs: ['stdio 2025, echo', 1.5] }],
   },
-  acp: acp('ferrule/dist/proxy.js', { label: 'ACP update, forwarded', lessThanPeer: 5, ofFloor: 2 }),
-  'acp-handled': acp('ferrule/dist/filter.js', { label: 'ACP update, handled' }),
+  acp: acp(`${OUR_PROGRAMS}/proxy.js`, { label: 'ACP update, forwarded', lessThanPeer: 5, ofFloor: 2 }),
+  'acp-handled': acp(`${OUR_PROGRAMS}/filter.js`, { label: 'ACP update, handled' }),
   start: {
     commands: {
       ...mcp('stdio', LEGACY, { workload: 'none' }),

@@ -1,8 +1,16 @@
 // The figures of a run, as a Markdown table with each target's verdict.
-import { FLOOR, OURS } from './plan.mjs';
+import { BASELINE, FLOOR, OURS } from './plan.mjs';
 
 /** A figure to three significant digits. */
 export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en-US');
+
+/** The middle value, or the mean of the middle two. */
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+const markdown = (lines) => lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 /** The name and figure of the peer that a row is compared with: the named one, or else the best. */
 export function rival({ figures, peer }) {
@@ -41,5 +49,20 @@ export function table(rows) {
       verdicts(row, rows).join('; '),
     ]),
   ];
-  return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  return markdown(lines);
+}
+
+/** One line for each row, with the other checkout's figures beside ours. */
+export function comparison(rows) {
+  const cells = (all) => [figure(median(all)), `${figure(Math.min(...all))} to ${figure(Math.max(...all))}`];
+  return markdown([
+    ['Work', BASELINE, 'spread', OURS, 'spread', `${OURS} / ${BASELINE}`],
+    ['---', ...Array(5).fill('--:')],
+    ...rows.map(({ label, unit, samples }) => [
+      `${label}, ${unit}`,
+      ...cells(samples[BASELINE]),
+      ...cells(samples[OURS]),
+      (median(samples[OURS]) / median(samples[BASELINE])).toFixed(2),
+    ]),
+  ]);
 }
