@@ -1,3 +1,7 @@
+const { readdirSync } = require('node:fs');
+const { join } = require('node:path');
+const { createNodeResolver } = require('eslint-plugin-import-x');
+
 // Imports point up this list, never down.
 const layers = [
   'util',
@@ -18,13 +22,44 @@ const layers = [
   'server',
 ];
 const outermost = ['testing', 'cli'];
+const mayUseFeatures = ['features', 'server', ...outermost];
+
+const foldersIn = (path) =>
+  readdirSync(join(__dirname, path), { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? entry.name : [],
+  );
+const inSource = (folders) => folders.map((folder) => `src/${folder}`);
+
+// Each zone says that its `target` may not import its `from`, statically, dynamically or for a type.
+const zones = [
+  ...layers.map((layer, index) => ({
+    target: `src/${layer}`,
+    from: inSource([...layers.slice(index + 1).filter((later) => later !== 'features'), ...outermost]),
+    message: 'Imports point up the layers, never down.',
+  })),
+  {
+    target: inSource(foldersIn('src').filter((folder) => !mayUseFeatures.includes(folder))),
+    from: 'src/features',
+    message: 'The core must work without its features. Join them in src/server.',
+  },
+  ...foldersIn('src/features').map((feature) => ({
+    target: `src/features/${feature}`,
+    from: 'src/features',
+    except: [feature],
+    message: 'A feature must work without the others.',
+  })),
+];
 
 module.exports = {
   root: true,
   env: { node: true, es2024: true },
   parser: '@typescript-eslint/parser',
   parserOptions: { sourceType: 'module' },
-  plugins: ['@typescript-eslint'],
+  plugins: ['@typescript-eslint', 'import-x'],
+  settings: {
+    'import-x/extensions': ['.ts'],
+    'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.js'] } })],
+  },
   extends: ['eslint:recommended', 'plugin:@typescript-eslint/strict'],
   ignorePatterns: ['dist', 'node_modules'],
   rules: {
@@ -52,15 +87,34 @@ module.exports = {
         '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       },
     },
-    ...layers.map((layer, index) => ({
-      files: [`src/${layer}/**/*.ts`],
+    {
+      files: ['src/**/*.ts'],
       rules: {
-        'no-restricted-imports': [
+        // A type is gone at run time, and a dynamic import waits until every module has loaded.
+        'import-x/no-cycle': ['error', { ignoreExternal: true, allowUnsafeDynamicCyclicDependency: true }],
+        'import-x/no-restricted-paths': ['error', { basePath: __dirname, zones }],
+        'no-restricted-syntax': [
           'error',
-          { patterns: [{ regex: `^(\\.\\./)+(${[...layers.slice(index + 1), ...outermost].join('|')})/` }] },
+          {
+            selector: 'TSImportType[source.value=/^\\./]',
+            message: 'Use `import type`, which the rules about folders can see.',
+          },
         ],
       },
-    })),
+    },
+    {
+      files: ['examples/**/*.ts'],
+      rules: {
+        'no-restricted-syntax': [
+          'error',
+          {
+            selector: '[source.value=/^(\\.\\.\\u002F)+(src|dist)\\u002F/]',
+            message: "An example imports 'ferrule' and its other entry points, as a user does.",
+          },
+        ],
+      },
+    },
+    { files: ['*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
     {
       files: ['test/**/*.{ts,mts,cts,js,mjs,cjs}', '*.test.ts'],
       rules: {
