@@ -6,11 +6,11 @@ import { valueAt } from '../util/json.js';
 import { isSecureUrl, type JwtOptions } from './options.js';
 
 const FETCH_TIMEOUT_MS = 5000;
-/** Older keys are fetched again, and meanwhile used. */
+/** Keys older than this are fetched again, and stay in use until the new ones come. */
 const FRESH_MS = 10 * 60_000;
 /** How long keys outlast an outage of the issuer. After that, it may have withdrawn them. */
 const USABLE_MS = 60 * 60_000;
-/** Neither made-up key ids nor an outage may turn each request into one to the issuer. */
+/** The least time between fetches, so that made-up key ids or an outage cannot cause one for each request. */
 const COOLDOWN_MS = 5000;
 
 async function fetchJson(url: string): Promise<unknown> {

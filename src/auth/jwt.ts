@@ -14,7 +14,7 @@ const CLAIM_FAULTS: Record<string, string> = {
   exp: 'has no expiry',
 };
 
-/** In our own words: jose's may quote the token's header. */
+/** Says what is wrong with a token. jose's own messages are not used, since they may quote the token's header. */
 function faultOf(error: errors.JOSEError): string {
   if (error instanceof errors.JWTExpired) return 'has expired';
   if (error instanceof errors.JWTClaimValidationFailed) return CLAIM_FAULTS[error.claim] ?? 'has a bad claim';

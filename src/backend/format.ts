@@ -5,7 +5,7 @@ import { Refusal } from '../common/errors.js';
 /** The version of all that is stored and published, which docs/redis.md describes. A release reads all earlier ones. */
 export const FORMAT = 1;
 
-/** A record that a later release wrote, and that a replica of that release can serve. */
+/** The error for a record that a later release wrote. A replica that runs that release can still serve it. */
 class UnknownFormat extends Refusal {
   constructor(found: string | undefined) {
     const message = `The backend holds this in format ${found ?? 'unknown'}, and this replica reads up to ${FORMAT}. Upgrade ferrule here.`;

@@ -24,7 +24,7 @@ export interface Messages {
 
 type Events = { [Type in keyof Messages]: [Messages[Type]] } & { reconnect: [] };
 
-/** One running app's share in its backend. It emits what the other replicas say. */
+/** One running app's connection to its backend. It emits what the other replicas say. */
 export class Replica extends EventEmitter<Events> {
   store!: Store;
 
@@ -45,12 +45,12 @@ export class Replica extends EventEmitter<Events> {
     return replica;
   }
 
-  /** Tells the others, or rejects. */
+  /** Publishes a message to the other replicas, and rejects if that fails. */
   async send<Type extends keyof Messages>(type: Type, message: Messages[Type]): Promise<void> {
     await this.store.publish(toJson({ format: FORMAT, type, ...message }));
   }
 
-  /** Tells the others if it can. */
+  /** Publishes a message without waiting, and only logs a failure. */
   tell<Type extends keyof Messages>(type: Type, message: Messages[Type]): void {
     this.inBackground(this.send(type, message));
   }

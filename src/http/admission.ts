@@ -15,7 +15,7 @@ const LISTEN = 'subscriptions/listen';
 /** Who sent a request, as well as can be told. */
 const senderOf = (origin: Origin | undefined) => callerKey(origin?.auth) || (origin?.address ?? '');
 
-/** What `heapBytes` would say of some JSON, told without parsing it. Brackets inside strings count too. */
+/** Estimates `heapBytes` for JSON text without parsing it. Brackets inside strings count too. */
 function heapBytesOfText(json: string): number {
   let bytes = json.length;
   for (const bracket of '{[')
@@ -26,7 +26,7 @@ function heapBytesOfText(json: string): number {
 /** The limits that hold across all of an endpoint's connections. */
 export class EndpointAdmission implements Admission {
   readonly #rate: RateLimiter | undefined;
-  /** The heap of the open requests that are not small. */
+  /** The memory that open requests take, leaving out those of `SMALL_BYTES` or less. */
   #openBytes = 0;
 
   constructor(
@@ -48,7 +48,7 @@ export class EndpointAdmission implements Admission {
     const { sessionBytes } = this.settings.limits;
     if (method === 'initialize' && heapBytes(params) > sessionBytes)
       throw overLimit('sessionBytes', sessionBytes, 'The initialize request is too large to keep');
-    // A large request that is alone is let in whatever it takes, since messageBytes has allowed it.
+    // If no other large request is open, this one is let in whatever its size, since messageBytes has allowed it.
     const refusal = this.#openBytes > 0 && this.#noRoomFor(heapBytes(params));
     if (refusal) throw refusal;
   }
@@ -76,7 +76,10 @@ export class EndpointAdmission implements Admission {
   }
 }
 
-/** Outside a session each request has a peer of its own. So a caller counts as a connection, and a listener as a session. */
+/**
+ * The limits for requests outside a session, which share no connection. `requestsInFlight` is counted for each caller,
+ * and `sessions` bounds the open listen requests.
+ */
 export class SessionlessAdmission implements Admission {
   #open = new Map<string, number>();
   #listeners = 0;
@@ -111,7 +114,7 @@ export class SessionlessAdmission implements Admission {
     const open = (this.#open.get(sender) ?? 0) + change;
     if (open > 0) this.#open.set(sender, open);
     else if (this.#open.size > 1) this.#open.delete(sender);
-    // A fresh map costs the collector less than an old one that keeps shrinking.
+    // Replacing the map costs less garbage collection than emptying a long-lived one again and again.
     else this.#open = new Map();
   }
 }

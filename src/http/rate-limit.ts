@@ -25,7 +25,10 @@ export class TooManyRequests extends Refusal {
 
 type Buckets = Map<string, { tokens: number; at: number }>;
 
-/** A token bucket for each caller. One that is left alone for `perMs` is full, so two generations are enough to keep. */
+/**
+ * A token bucket for each caller. A bucket unused for `perMs` is full again, so only those of the last two periods are
+ * kept.
+ */
 export class RateLimiter {
   #recent: Buckets = new Map();
   #older: Buckets = new Map();

@@ -1,8 +1,8 @@
-/** One message's turn. The next starts when `release` is called; calling it again is harmless. */
+/** The work for one message. The next job starts when `release` is called; calling it again is harmless. */
 export type LaneJob = (release: () => void) => void;
 
 interface Waiting {
-  turn: LaneJob;
+  job: LaneJob;
   bytes: number;
   next?: Waiting;
 }
@@ -12,18 +12,18 @@ interface Lane {
   last?: Waiting;
 }
 
-/** Queues by key. Each runs one turn at a time, in order, and exists only while it is busy. */
+/** Queues by key. Each runs one job at a time, in order, and exists only while it is busy. */
 export class Lanes {
   /** The size of all that is waiting. */
   bytes = 0;
   readonly #busy = new Map<string, Lane>();
 
-  /** Whether a turn in this lane would start at once. */
+  /** Whether a job under this key would start at once. */
   isFree(key: string): boolean {
     return this.#busy.size === 0 || !this.#busy.has(key);
   }
 
-  /** Resolves when the turns that are queued now have ended. */
+  /** Resolves when the jobs that are queued now have ended. */
   async drained(): Promise<void> {
     const reached = (key: string) =>
       new Promise<void>((resolve) =>
@@ -35,8 +35,8 @@ export class Lanes {
     await Promise.all([...this.#busy.keys()].map(reached));
   }
 
-  run(key: string, turn: LaneJob, bytes = 0): void {
-    const waiting = { turn, bytes };
+  run(key: string, job: LaneJob, bytes = 0): void {
+    const waiting = { job, bytes };
     const busy = this.#busy.get(key);
     const lane = busy ?? {};
     this.bytes += bytes;
@@ -48,14 +48,14 @@ export class Lanes {
     this.#advance(key, lane);
   }
 
-  /** A loop, since a long queue of turns that end at once would overflow the stack. */
+  /** This loops, since recursion would overflow the stack on a long queue of jobs that end at once. */
   #advance(key: string, lane: Lane): void {
     for (let waiting = lane.first; waiting; waiting = lane.first) {
       lane.first = waiting.next;
       if (!waiting.next) lane.last = undefined;
       this.bytes -= waiting.bytes;
       const state = { starting: true, released: false };
-      waiting.turn(() => {
+      waiting.job(() => {
         if (state.released) return;
         state.released = true;
         if (!state.starting) this.#advance(key, lane);

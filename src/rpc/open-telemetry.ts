@@ -16,7 +16,7 @@ import type { Operation, Span, Telemetry } from './telemetry.js';
 
 /** In seconds, as the MCP conventions advise. */
 const BUCKETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
-/** A peer chooses much of what a span says, and an SDK keeps spans in memory. */
+/** Text in a span is cut to this length, since the other end chooses much of it and an SDK keeps spans in memory. */
 const MAX_TEXT = 1024;
 
 const FROM_META: TextMapGetter = {

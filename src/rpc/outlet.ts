@@ -1,7 +1,7 @@
 import type { RpcError } from '../api/errors.js';
 import type { Exchange, Origin } from './port.js';
 
-/** The way out for what belongs to an incoming message: its connection, or its own HTTP response. */
+/** Where the reply to an incoming message, and any related message, is written: its connection or its HTTP response. */
 export interface Outlet {
   readonly origin?: Origin;
   /** Sends a request or a notification. Throws an `RpcError` if it cannot, but may drop a notification instead. */

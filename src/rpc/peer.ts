@@ -12,7 +12,7 @@ import { faultOf, readError, unserialisable, writeCall, writeError, writeResult 
 
 /** Limits that many peers share. */
 export interface Admission {
-  /** Gives the error for a message that there is no room even to parse. */
+  /** Gives an error if the server has too little memory to spare for parsing this message. */
   screen?(json: string): RpcError | undefined;
   /** Throws an `RpcError` for a request that must not start. */
   check(method: string, params: unknown, origin: Origin | undefined): void;
@@ -20,7 +20,7 @@ export interface Admission {
   hold(method: string, params: unknown, origin: Origin | undefined): () => void;
 }
 
-/** What a peer is bound by, and where it complains. */
+/** A peer's limits and its logger. */
 export interface PeerSettings {
   readonly limits: Limits;
   readonly logger: Logger;
@@ -35,7 +35,7 @@ const isReply = (message: JsonObject) => message.method === undefined && ('resul
 export class Peer implements Port {
   /** Takes what the other end sends. */
   handler: Port = deadEnd();
-  /** Starts the ids of our requests, where several peers speak to the other end as one. */
+  /** A prefix for the ids of our requests, which keeps them unique when several replicas serve one client. */
   idPrefix: string | undefined;
   #incoming: Map<RequestId, Exchange> | undefined;
   #outgoing: Map<RequestId, Exchange> | undefined;
@@ -44,7 +44,7 @@ export class Peer implements Port {
   #ended: RpcError | undefined;
 
   constructor(
-    /** Where messages go that belong to no incoming one. */
+    /** Carries the messages that are not tied to an incoming request. */
     private readonly outlet: Outlet,
     public dialect: Dialect,
     private readonly settings: PeerSettings,
@@ -64,22 +64,25 @@ export class Peer implements Port {
   }
 
   /** Whether a message answers or cancels a request that is not open here. */
-  isStray(message: unknown): boolean {
+  refersToUnknownRequest(message: unknown): boolean {
     if (!isObject(message)) return false;
     if (isReply(message)) return isRequestId(message.id) && !this.#outgoing?.has(message.id);
     const cancels = this.#cancelledBy(message);
     return cancels != null && !this.#incoming?.has(cancels);
   }
 
-  /** Takes what was stray at another peer, whose handler has seen it. */
-  takeStray(message: unknown): void {
+  /**
+   * Takes a reply or a cancellation that the client sent to another replica, in case the request is open here. That
+   * replica has already shown it to the handlers, so they do not see it again.
+   */
+  receiveForwarded(message: unknown): void {
     if (!isObject(message)) return;
     const cancels = this.#cancelledBy(message);
     if (isReply(message)) this.#receiveReply(message);
     else if (cancels != null) this.#cancel(cancels);
   }
 
-  /** Answers a message that could not be taken. */
+  /** Answers a message with an error. */
   refuse(error: RpcError, outlet = this.outlet, id: RequestId | null = null): void {
     outlet.reply(writeError(id, error), error);
   }
@@ -215,7 +218,7 @@ export class Peer implements Port {
   }
 }
 
-/** Sends through a peer, but out by the response of one request. */
+/** Sends a peer's messages on the HTTP response of the request that they belong to. */
 class RelatedPort implements Port {
   constructor(
     private readonly peer: Peer,

@@ -30,7 +30,7 @@ export interface Port {
   request(method: string, params: unknown, exchange: Exchange): void;
   /** Never throws. */
   notify(method: string, params: unknown, origin?: Origin): void;
-  /** While the reader behind this port lags, a promise that resolves when it has caught up. */
+  /** Gives a promise while this port's reader is behind, which resolves when it has caught up. */
   pressure(): Promise<void> | undefined;
 }
 
@@ -42,14 +42,14 @@ export class Exchange {
   cancelled = false;
   /** The sender's id for it, where it came over a connection. */
   id: RequestId | undefined;
-  /** The way back to the sender, for messages that belong to this request. */
+  /** Sends the sender messages that belong to this request, such as progress. */
   back: Port | undefined;
   origin: Origin | undefined;
   #onCancel: (() => void) | undefined;
 
   constructor(private onSettle: OnSettle) {}
 
-  /** For whoever holds the request now. It replaces the last holder's listener. */
+  /** Sets the one listener for cancellation. Each stage that takes the request over replaces the previous one. */
   whenCancelled(listener: () => void): void {
     this.#onCancel = listener;
   }
@@ -93,7 +93,7 @@ export class Exchange {
     this.#onCancel?.();
   }
 
-  /** Answers it with `reason` in its holder's place, and then cancels the holder's work. */
+  /** Rejects it with `reason` without waiting for its handler, and then cancels the handler's work. */
   abandon(reason: RpcError): void {
     const [onCancel, wasCancelled] = [this.#onCancel, this.cancelled];
     this.reject(reason);

@@ -11,7 +11,7 @@ export interface Operation {
   labels: Attributes;
   /** Attributes for the span alone. */
   details: Attributes;
-  /** Their `_meta` may name the parent. */
+  /** The message's params, whose `_meta` may name the parent span. */
   params: unknown;
   /** The parent where `_meta` names none. `'active'` is the span of the code that passed the message in. */
   fallback: Span | 'active' | undefined;

@@ -28,7 +28,7 @@ export function parseError(cause: unknown): RpcError {
   return new RpcError(ErrorCode.parseError, `Parse error: ${messageOf(cause)}`);
 }
 
-/** Says why a request or notification is malformed, if it is. A missing `jsonrpc` harms nobody. */
+/** Says why a request or notification is malformed, if it is. A missing `jsonrpc` is tolerated. */
 export function faultOf({ jsonrpc, id, method, params }: JsonObject): string | undefined {
   if (jsonrpc !== '2.0' && jsonrpc !== undefined) return 'jsonrpc must be "2.0"';
   if (typeof method !== 'string') return 'method must be a string';

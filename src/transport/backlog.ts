@@ -5,7 +5,7 @@ import { type Deferred, deferred } from '../util/awaitable.js';
 /** Past this much unread output, writers are asked to wait. */
 const HIGH_WATER_BYTES = 256 * 1024;
 
-/** Watches what a reader has yet to take: it slows writers down, and stops those that will not wait. */
+/** Tracks unread output. It asks writers to wait when there is much, and refuses more at the limit. */
 export class Backlog {
   #caughtUp: Deferred<void> | undefined;
 

@@ -53,7 +53,7 @@ export class Body {
     const tooLong = this.budget.refusal(bytes);
     if (tooLong) return tooLong;
     this.#append(piece, bytes);
-    // The last piece waits for nothing, so stalled bodies never shut out a message that comes whole.
+    // The last piece is not counted, so a body that arrives whole is taken even when stalled ones fill the budget.
     if (bytes === this.length) return undefined;
     this.#reserved += piece.length;
     return this.budget.reserve(piece.length);

@@ -47,7 +47,7 @@ export class Child {
     const drained = new Promise((resolve) => child.on('close', resolve));
 
     this.ended = this.#exited.promise.then(async (how) => {
-      // What it started would hold the pipes open.
+      // Its own children are killed too, or they would keep its pipes open.
       this.kill('SIGKILL');
       stopWatching?.();
       if (living.delete(this) && living.size === 0) process.off('exit', killAll);
@@ -57,7 +57,7 @@ export class Child {
     });
   }
 
-  /** Closes its stdin, and then insists. */
+  /** Closes its stdin. If it does not end, it gets SIGTERM and then SIGKILL. */
   async close(): Promise<void> {
     this.link.close();
     if (!(await within(GRACE_MS, this.#exited.promise))) this.kill('SIGTERM');

@@ -86,7 +86,7 @@ export class HttpOutlet implements Outlet {
     if (exchange) this.#watched.push(exchange);
   }
 
-  /** For a response that would otherwise stay open for ever. */
+  /** Ends the response when its caller's token expires or is withdrawn. A stream would otherwise outlive the token. */
   endWithAuth(): void {
     if (this.#ended) return;
     this.#stopWatchingAuth = this.origin.watchAuth?.(() => {

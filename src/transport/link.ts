@@ -22,18 +22,18 @@ export interface Link extends Outlet {
   open(receiver: Receiver): void;
   /** Resolves when all that was sent has left the process. */
   flush(): Promise<void>;
-  /** `refusal` is why the other end is no longer welcome, for a link that can say so. */
+  /** `refusal` is the reason for closing, which a WebSocket passes on to its client. */
   close(refusal?: RpcError): void;
 }
 
 /** How a peer reads its link. */
 export interface Reading {
   onEnd(): void;
-  /** Takes text that is no message, instead of the error reply. A child's stray output deserves none. */
+  /** If set, gets text that is not a message, such as a child's log line, and no error reply is sent for it. */
   onNoise?(text: string): void;
 }
 
-/** A peer on a link. Reading pauses only while its handler's own reader lags. */
+/** A peer on a link. Reading pauses only while the place that its handler writes to is behind. */
 export function peerOn(link: Link, dialect: Dialect, settings: PeerSettings, reading: Reading): Peer {
   const peer = new Peer(link, dialect, settings);
   link.open({

@@ -66,7 +66,7 @@ export class StreamLink implements Link {
 
   reply(json?: string, error?: RpcError): void {
     if (json === undefined) return;
-    // An error is small, and it is the one reply that a request is owed.
+    // An error skips the limit on queued output, since it is small and its request would otherwise get no reply.
     if (error) this.#queue(json);
     else this.send(json);
   }

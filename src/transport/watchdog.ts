@@ -5,15 +5,15 @@ const SCRIPT = 'read _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1
 
 /**
  * Ends a POSIX process group if this process dies without closing it, as under SIGKILL, when no handler runs.
- * Gives the function that calls the watch off.
+ * Gives the function that stops the watchdog.
  */
 export function watchGroup(leader: number): () => void {
   const watchdog = spawn('/bin/sh', ['-c', SCRIPT, 'ferrule-watchdog', String(leader)], {
-    // In this process's group, it would die with us.
+    // It needs a process group of its own, or it would be killed along with this process.
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // An image without a shell goes without the watch.
+  // Where there is no shell, as in some container images, the child runs without a watchdog.
   watchdog.on('error', () => undefined);
   return () => void watchdog.kill('SIGKILL');
 }

@@ -26,7 +26,7 @@ const CONTROL_HEAD = 6;
 const CLOSE = { goingAway: 1001, policy: 1008, tryLater: 1013 };
 
 /** Counts what ws holds of an unfinished message against the budget, and cuts off a client that there is no room for. */
-function meter(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
+function countUnfinishedBytes(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
   let held = 0;
   let controlBytes = 0;
   let hasFinished = false;
@@ -53,7 +53,7 @@ function meter(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
   wire.on('data', onData);
 }
 
-/** One message a frame. */
+/** A link that carries each JSON-RPC message as one WebSocket message. */
 class WebSocketLink implements Link {
   readonly #backlog: Backlog;
 
@@ -103,7 +103,7 @@ class WebSocketLink implements Link {
     return this.#backlog.pressure();
   }
 
-  /** Closing sends what is queued first. */
+  /** There is nothing to wait for, since ws sends what is queued before it closes. */
   flush(): Promise<void> {
     return Promise.resolve();
   }
@@ -134,7 +134,7 @@ export async function acceptWebSocket(
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
     webSocket.maxBytes = maxPayload;
-    meter(webSocket, socket, budget);
+    countUnfinishedBytes(webSocket, socket, budget);
     onLink(new WebSocketLink(webSocket, origin, limits));
   });
 }

@@ -17,7 +17,7 @@ export function initializeParams(
       readTextFile: acp.agent.handles('fs/read_text_file'),
       writeTextFile: acp.agent.handles('fs/write_text_file'),
     },
-    // The one flag promises all five methods.
+    // This flag tells the agent that all five terminal methods work, so each must have a handler.
     terminal: TERMINAL_METHODS.every((method) => acp.agent.handles(method)),
     ...(acp.agent.handles('elicitation/create') && { elicitation }),
   };
@@ -48,7 +48,7 @@ export class AgentAbilities {
     );
   }
 
-  /** Throws if a set-up asks for what the agent lacks, which some agents would ignore without a word. */
+  /** Throws if a session's options need a capability that the agent lacks. Some agents would ignore them silently. */
   check(action: string, { additionalDirectories, systemPrompt, mcpServers }: JsonObject): void {
     const refuse = (what: string) =>
       new RpcError(

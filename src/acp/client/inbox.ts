@@ -14,10 +14,10 @@ type PermissionParams = Params<'session/request_permission'>;
 /** Decides the permission requests that no handler answers. */
 export type Permissions = 'reject' | 'allow' | ((request: PermissionParams) => Awaitable<boolean>);
 
-/** Where a client's chains end: it hands updates to their sessions, and answers permission requests by rule. */
+/** A client's default handler: it hands updates to their sessions, and answers permission requests by rule. */
 export class Inbox implements Port {
   readonly sessions = new Map<string, LeasedSession>();
-  /** Updates for sessions that we do not know yet, kept while a set-up is open. */
+  /** Updates for sessions that we do not know yet, kept while a request that opens one is unanswered. */
   readonly #early = new Map<string, SessionUpdate[]>();
   #openSetUps = 0;
 
@@ -49,7 +49,7 @@ export class Inbox implements Port {
     }
   }
 
-  /** The application reads at its own pace, and may await a reply while it does. */
+  /** Reading never pauses, since code that is slow to take updates may be waiting for a reply behind them. */
   pressure(): undefined {
     return undefined;
   }
@@ -58,7 +58,7 @@ export class Inbox implements Port {
     this.#openSetUps++;
   }
 
-  /** Gives a session the updates that came before its reply. A set-up that failed has none. */
+  /** Gives a new session the updates that came before the reply that opened it. It is unset if opening failed. */
   endSetUp(session: LeasedSession | undefined): void {
     if (session) {
       this.sessions.set(session.id, session);

@@ -3,26 +3,26 @@ import type { ClientSession, LeasedSession } from './session.js';
 
 interface Slot {
   readonly ready: Promise<LeasedSession>;
-  /** Whether its log holds the whole conversation. */
+  /** Whether it was opened with its history, so that its updates hold the whole conversation. */
   readonly hasHistory: boolean;
   holders: number;
   closing?: Promise<void>;
 }
 
-/** Lets many parts of a program hold one session: they share one set-up, and it closes when the last has left. */
+/** Counts the handles on each session, so that it is opened once and closed with its last handle. */
 export class Leases {
   readonly #slots = new Map<string, Slot>();
 
   constructor(private readonly closeSession: (session: LeasedSession) => Promise<void>) {}
 
-  /** A share of a session. `open` runs only if nobody has one. */
+  /** A handle on a session. `open` runs only if the session is not open yet. */
   async acquire(
     id: string,
     wantsHistory: boolean,
     open: () => Promise<LeasedSession>,
     signal?: AbortSignal,
   ): Promise<ClientSession> {
-    // A close that failed keeps rejecting here: what the agent now has of the session is unknown.
+    // After a failed close, opening the session fails too, since its state in the agent is unknown.
     for (let closing; (closing = this.#slots.get(id)?.closing);) await unlessAborted(closing, signal);
     signal?.throwIfAborted();
     const slot = this.#slots.get(id) ?? this.#open(id, wantsHistory, open());

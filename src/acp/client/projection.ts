@@ -35,7 +35,7 @@ export class Projection {
     if (!role) return;
     const message = this.#message(role, messageId ?? undefined);
     if (!isChunk) {
-      // Absent content keeps, null clears, and a list replaces.
+      // Without `content` the message keeps what it has; null clears it, and a list replaces it.
       if (content !== undefined) message.content = Array.isArray(content) ? [...(content as ContentBlock[])] : [];
       return;
     }

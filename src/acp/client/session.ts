@@ -10,7 +10,7 @@ import { PromptTurn, type Turn } from './turn.js';
 /** Text, or content blocks. */
 export type PromptInput = string | readonly (ContentBlock | string)[];
 
-/** A session with an agent, as one holder has it. */
+/** A session with an agent. Several parts of a program may have the same session open. */
 export interface ClientSession {
   readonly id: string;
   /** The agent's whole reply to the set-up, with its modes and options. */
@@ -23,19 +23,19 @@ export interface ClientSession {
   prompt(input: PromptInput, extra?: JsonObject): Turn;
   /** Calls `listener` with every update from now on. Gives the function that stops it. */
   onUpdate(listener: (update: SessionUpdate) => void): () => void;
-  /** Lets go of the session. The agent is told when its last holder has. */
+  /** Closes this handle. The agent is told once every handle on the session is closed. */
   close(): Promise<void>;
 }
 
-/** What all holders of a session share. */
+/** The state of a session, which all handles on it share. */
 export class LeasedSession {
   readonly updates: SessionUpdate[] = [];
   readonly projection = new Projection();
   readonly listeners = new Set<(update: SessionUpdate) => void>();
   response: JsonObject = {};
-  /** The first is under way. Only one at a time can tell which updates are its own. */
+  /** The queue of turns. Only the first runs, since an update does not say which turn it belongs to. */
   readonly #turns: PromptTurn[] = [];
-  /** In v2 the agent may be at work that no turn of ours began, and its end would pass for ours. */
+  /** In v2 the agent may be busy with work of its own. A prompt waits, or that work's end would look like its own. */
   #isBusy = false;
 
   constructor(
@@ -61,7 +61,7 @@ export class LeasedSession {
     this.#isBusy = false;
   }
 
-  /** A holder's view. `release` gives up its share. */
+  /** A new handle on the session. Closing it calls `release`. */
   handle(release: () => Promise<void>): ClientSession {
     let closed: Promise<void> | undefined;
     const own = new Set<(update: SessionUpdate) => void>();

@@ -20,7 +20,7 @@ export interface Turn extends AsyncIterable<SessionUpdate> {
   cancel(): void;
 }
 
-/** A turn, with the side that its session drives. */
+/** A `Turn`, with the further methods that its session uses to send it and feed it updates. */
 export class PromptTurn implements Turn {
   readonly #updates: SessionUpdate[] = [];
   readonly #outcome = deferred<TurnResult>();
@@ -28,7 +28,7 @@ export class PromptTurn implements Turn {
   #changed: Deferred<void> | undefined;
   #phase: 'waiting' | 'sent' | 'ended' = 'waiting';
   #isCancelled = false;
-  // In v2 the reply only accepts the prompt, and may come before or after the states.
+  // In v2 the reply only accepts the prompt, and may come before or after the state updates.
   #isAccepted = false;
   #hasBeenBusy = false;
   #idle: JsonObject | undefined;
@@ -87,7 +87,7 @@ export class PromptTurn implements Turn {
     this.#wake();
     if (!this.session.isV2 || update.sessionUpdate !== 'state_update') return;
     const { sessionUpdate: _kind, state, ...rest } = update as JsonObject;
-    // An idle that no busy came before repeats the last turn's end.
+    // An idle state counts only after a busy one. Before that, it is a repeat from the previous turn.
     if (isBusyState(state)) [this.#hasBeenBusy, this.#idle] = [true, undefined];
     else if (state === 'idle' && (this.#hasBeenBusy || (this.#isCancelled && rest.stopReason === 'cancelled')))
       this.#idle ??= rest;

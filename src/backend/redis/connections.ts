@@ -10,7 +10,7 @@ import { valueAt } from '../../util/json.js';
 const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 250;
 
-/** Refused its database, ioredis would go on in database 0, among another deployment's keys. */
+/** Keeps a connection out of database 0, which ioredis would fall back on if Redis refused the one in the URL. */
 export function inOwnDatabase(connection: Redis): Redis {
   return connection.on(
     'error',
@@ -23,8 +23,8 @@ export class Connections {
   readonly commands: Redis;
   readonly #subscriber: Redis;
   readonly #channel: string;
-  /** Starts each of our messages, since Redis sends them back to us too. */
-  readonly #mark = `${randomUUID()} `;
+  /** Goes before each message that we publish, so that we can skip it when Redis sends it back to us. */
+  readonly #senderId = `${randomUUID()} `;
   readonly #firstOutcome = deferred();
   #isSubscribed = false;
   #lastFailure: string | undefined;
@@ -57,7 +57,7 @@ export class Connections {
     this.#subscriber.on('ready', () => void this.#subscribe());
     this.#subscriber.on('close', () => (this.#isSubscribed = false));
     this.#subscriber.on('message', (_channel: string, text: string) => {
-      if (!text.startsWith(this.#mark)) user.onMessage(text.slice(text.indexOf(' ') + 1));
+      if (!text.startsWith(this.#senderId)) user.onMessage(text.slice(text.indexOf(' ') + 1));
     });
   }
 
@@ -84,7 +84,7 @@ export class Connections {
   }
 
   async publish(text: string): Promise<void> {
-    await this.use(() => this.commands.publish(this.#channel, this.#mark + text));
+    await this.use(() => this.commands.publish(this.#channel, this.#senderId + text));
   }
 
   async close(): Promise<void> {

@@ -10,10 +10,10 @@ const NAME = 'queue';
 const LOCK_MS = 10_000;
 const STALL_CHECK_MS = 2000;
 const RETRY_MS = 500;
-/** How long jobs that have ended get to be reported, at shutdown. Any that are not are found by their locks. */
+/** How long shutdown waits for BullMQ to record the finished jobs. Any others are picked up when their locks expire. */
 const REPORT_MS = 1000;
-/** Whether to give a task up is for the task's own record to say. */
-const ALWAYS = 2 ** 31 - 1;
+/** BullMQ must never give a job up, since the task's own record decides when to. */
+const UNLIMITED = 2 ** 31 - 1;
 
 /** The queue of jobs, on BullMQ. */
 export class JobQueue {
@@ -29,7 +29,7 @@ export class JobQueue {
   ) {
     // BullMQ makes these checks once, and would never recover from a Redis that was down for them.
     this.#common = { prefix, skipVersionCheck: true, skipWaitingForReady: true };
-    const defaultJobOptions = { attempts: ALWAYS, backoff: RETRY_MS, removeOnComplete: true, stackTraceLimit: 0 };
+    const defaultJobOptions = { attempts: UNLIMITED, backoff: RETRY_MS, removeOnComplete: true, stackTraceLimit: 0 };
     this.#queue = new Queue(NAME, { ...this.#common, connection: commands, defaultJobOptions });
     this.#queue.on('error', this.#log);
   }
@@ -39,7 +39,7 @@ export class JobQueue {
   }
 
   work(run: (job: string) => Promise<void>): () => void {
-    // A worker's commands wait out an outage, where a caller's must fail.
+    // The worker needs a connection whose commands wait during an outage. Those of requests must fail at once.
     const connection = this.commands.duplicate({
       enableOfflineQueue: true,
       maxRetriesPerRequest: null,
@@ -53,11 +53,11 @@ export class JobQueue {
     const worker = new Worker(NAME, take, {
       ...this.#common,
       connection: inOwnDatabase(connection).on('error', this.#log),
-      concurrency: Math.min(Math.floor(this.user.limits.tasksRunning), ALWAYS),
+      concurrency: Math.min(Math.floor(this.user.limits.tasksRunning), UNLIMITED),
       lockDuration: LOCK_MS,
       lockRenewTime: LOCK_MS / 4,
       stalledInterval: STALL_CHECK_MS,
-      maxStalledCount: ALWAYS,
+      maxStalledCount: UNLIMITED,
       runRetryDelay: RETRY_MS,
     });
     const reported = (job: Job | undefined) => {

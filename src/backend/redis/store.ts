@@ -84,7 +84,7 @@ export class RedisStore implements Store {
 
   async #run(script: string, kind: RecordKind, id: string, args: (string | number)[]): Promise<boolean> {
     const { commands } = this.#connections;
-    // A list, since a record may have more fields than a function can take arguments.
+    // The arguments are passed as one list, since a record may have more fields than a function can take arguments.
     const all = [script, 2, this.#key(kind, id), `${this.prefix}:${kind}`, ...args];
     return (await this.#connections.use(() => commands.call('eval', all))) === 1;
   }

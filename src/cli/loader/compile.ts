@@ -3,7 +3,9 @@ import { relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../common/errors.js';
 
-/** Every file runs as an ES module, so those that were written for CommonJS are given its names. */
+/**
+ * Every file runs as an ES module, so those that were written for CommonJS are given its globals, such as `require`.
+ */
 const COMMONJS_NAMES = {
   __dirname: 'import.meta.dirname',
   __filename: 'import.meta.filename',
@@ -26,7 +28,7 @@ const OPTIONS: Options = {
   },
 };
 
-/** swc reports in a drawing, where the line at fault is the first with a mark under it or beside it. */
+/** swc's error is a code frame, in which the line at fault is the first with a mark under it or beside it. */
 function syntaxError(path: string, report: string): SyntaxError {
   const cause = /^\s*[x×] (.*)/m.exec(report)?.[1] ?? report.trim().split('\n', 1).join('');
   const marked = /^ *(\d+) [|│](?: [,╭][-─]|.*\n +[:·] )/m.exec(report) ?? /\[.*:(\d+):\d+\]/.exec(report);

@@ -9,7 +9,7 @@ const ENDINGS = ['.ts', '.js', '.json', '/index.ts', '/index.js'];
 
 let watcher: MessagePort | undefined;
 
-/** Takes the port that hears of each file. */
+/** Receives the port to which the path of each loaded file is sent. */
 export const initialize: InitializeHook<MessagePort | undefined> = (port) => {
   watcher = port;
 };

@@ -17,7 +17,7 @@ export interface Row {
   tookMs?: number;
   /** The index of a request's reply, or of a reply's request. */
   partner?: number;
-  /** One, or one for each chunk. */
+  /** The message's payload, or one for each chunk where chunks are joined into this row. */
   payloads: unknown[];
   /** The chunks' text, joined. */
   text?: string;
@@ -79,7 +79,7 @@ class Rows {
   readonly all: Row[] = [];
   /** The index of each unanswered request, by its hop and id. */
   readonly #open = new Map<string, number>();
-  /** The run of chunks that each session has going on each hop. */
+  /** The row that further chunks would join, for each session and each pair of neighbouring components. */
   readonly #runs = new Map<string, { row: Row; stream: string }>();
   /** The set-up request that declared each MCP server, whose traffic need not name its session. */
   readonly #servers = new Map<unknown, Row>();
@@ -105,7 +105,7 @@ class Rows {
     if (!this.#fold(row, valueAt(payload, 'update'))) this.all.push(row);
   }
 
-  /** A new session's id comes only with the reply, so what was sent before that learns it last. */
+  /** A new session's id comes only with the reply, so the rows before that reply are given it here, at the end. */
   settleSessions(): void {
     for (const [row, setUp] of this.#declaredBy) row.session ??= setUp.session;
     for (const row of this.all) row.session ??= this.all[row.partner ?? -1]?.session;
@@ -124,7 +124,7 @@ class Rows {
     reply.session ??= request.session;
   }
 
-  /** Whether a row has joined the run before it. Anything else of its session on its hop ends that run. */
+  /** Joins a chunk to the previous row of chunks, and says whether it did. Any other message ends that row. */
   #fold(row: Row, update: unknown): boolean {
     const hop = toJson([Math.min(row.from, row.to), Math.max(row.from, row.to), row.session]);
     if (row.kind !== 'notification' || !row.label.endsWith('_chunk')) {

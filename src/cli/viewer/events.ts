@@ -39,7 +39,7 @@ function isEvent(value: unknown): value is TraceEvent {
   return (isCall || type === 'response') && Number.isFinite(ts) && typeof from === 'string' && typeof to === 'string';
 }
 
-/** Reads a trace. A line that a crash has cut short must not cost the rest, which is when they are most wanted. */
+/** Reads a trace. A broken line is skipped, since a crash leaves one just when the trace is most needed. */
 export function readTrace(text: string, name: string): ReadTrace {
   const trace: ReadTrace = { events: [], skipped: [] };
   for (const [at, line] of text.split(/\r\n?|\n/).entries()) {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ROOT } from '../installation.js';
 import type { Diagram } from './diagram.js';
 
-/** A browser hashes what it has parsed, in which every line ends in LF. */
+/** Carriage returns are removed, since a browser drops them before it checks an asset's hash. */
 const asset = (name: string) => readFileSync(join(ROOT, 'src/cli/viewer/assets', name), 'utf8').replaceAll('\r', '');
 const hash = (text: string) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 

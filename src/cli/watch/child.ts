@@ -11,7 +11,7 @@ loaded.on('message', (path) => void report(path));
 process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'));
 
 await run(file, agent, flags, loader).catch(async (error: unknown) => {
-  // The file at fault is the last that was loaded, and the one that most needs watching.
+  // Every loaded file is reported before exiting, since the last one is likely the one that must be fixed.
   for (let next; (next = receiveMessageOnPort(loaded));) await report(next.message);
   await fail(error);
 });

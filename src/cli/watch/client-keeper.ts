@@ -16,7 +16,7 @@ const stopped = () =>
 /** Keeps the client on stdio connected while the process behind it is replaced. */
 export class ClientKeeper {
   readonly #client: Peer;
-  /** Resolves to the running process, once that has been told all that the last one knew. */
+  /** Resolves to the running process, once the client's `initialize` has been repeated to it. */
   #server: Promise<Peer | undefined> = Promise.resolve(undefined);
   #greeting: { method: string; params: unknown } | undefined;
   #isAcp = false;

@@ -23,7 +23,7 @@ class Supervisor {
   readonly #folders = new Set<string>();
   readonly #keeper: ClientKeeper | undefined;
   #child: { process: ChildProcess; ended: Promise<unknown> } | undefined;
-  /** Stops and starts, one after another. */
+  /** The latest stop or start of the child. Each waits for the one before it. */
   #turn: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #isEnding = false;
@@ -63,7 +63,7 @@ class Supervisor {
   }
 
   #changed(file: string): void {
-    // After a failure, the cure may be a file that was missing.
+    // While the child is down any source file counts, since it may be the missing one that made it fail.
     if (!this.#files.has(file) && (this.#child || !/\.([cm]?[jt]s|json)$/.test(file))) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
@@ -98,7 +98,7 @@ class Supervisor {
 
 /** `ferrule run --watch`. */
 export function watch(file: string, agent: string[], flags: RunFlags): void {
-  // No change to a file could mend these.
+  // Bad flags are refused at once, since no change to a file could mend them.
   checkRunFlags(agent, flags);
   if (agent.length > 0) findProgram(agent, 'agent');
   const path = locate(file);

@@ -49,7 +49,7 @@ export class ReplicatedSession extends HttpSession {
 
   override receive(message: unknown, outlet: HttpOutlet): Awaitable<void> {
     this.isUsed = true;
-    const messages = [message].flat().filter((one) => this.peer.isStray(one));
+    const messages = [message].flat().filter((one) => this.peer.refersToUnknownRequest(one));
     if (messages.length === 0) return super.receive(message, outlet);
     return this.replica.send('session-strays', { id: this.id, messages }).then(() => super.receive(message, outlet));
   }
@@ -65,7 +65,7 @@ export class ReplicatedSession extends HttpSession {
     else this.replica.tell('session-send', { id: this.id, json, ...(isRequest && { isRequest }) });
   }
 
-  /** Becomes what a whole record says. */
+  /** Sets this copy's state from the stored record. */
   restore(fields: Fields): void {
     if (!this.connection.session) this.connection.open(legacyProfile(JSON.parse(fields.client ?? '{}') as JsonObject));
     const uris = fieldsUnder(URI, fields).map(([uri]) => [URI + uri, ''] as const);
@@ -91,7 +91,7 @@ export class ReplicatedSession extends HttpSession {
     return this.replica.store.update('sessions', this.id, changes, this.#lifeMs);
   }
 
-  /** Use reaches the backend only with the next sweep, so the record outlives the limit by that much. */
+  /** A record is renewed only at each sweep for idle sessions, so it must live one sweep longer than the limit. */
   get #lifeMs(): number {
     const { limits } = this.replica.settings;
     return limits.sessionIdleMs + sweepMs(limits);
@@ -121,7 +121,7 @@ export class ReplicatedSession extends HttpSession {
       return;
     }
     const changes = changesBetween(this.#stored, fields);
-    // Until the backend has it, it has not happened.
+    // The change is undone here until the backend has stored it, so that a failure leaves no trace.
     this.apply(changesBetween(fields, this.#stored));
     if (!(await this.renew(changes))) throw sessionNotFound();
     this.apply(changes);

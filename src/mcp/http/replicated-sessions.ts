@@ -28,7 +28,7 @@ export class ReplicatedSessions extends HttpSessions {
       if (session?.hasStream) session.send(json, isRequest);
     });
     replica.on('session-strays', ({ id, messages }) => {
-      for (const message of messages) this.byId.get(id)?.peer.takeStray(message);
+      for (const message of messages) this.byId.get(id)?.peer.receiveForwarded(message);
     });
     replica.on('reconnect', () => replica.inBackground(this.#catchUp()));
   }
@@ -67,14 +67,16 @@ export class ReplicatedSessions extends HttpSessions {
     return super.find(id, origin);
   }
 
-  /** Sessions may have changed or ended unheard, and a backend that keeps nothing on disk has lost them all. */
+  /**
+   * Reads every session again after an outage, in which messages were missed and the backend may have lost its data.
+   */
   async #catchUp(): Promise<void> {
     const stored = [...this.byId.values()].filter(({ isStored }) => isStored);
     for (const session of stored)
       await this.#read(session.id, (fields) => (fields ? session.restore(fields) : this.#drop(session)));
   }
 
-  /** Hands `use` a record that no message has overtaken. */
+  /** Reads a record for `use`, and reads it again if the session changed during the read. */
   async #read<T>(id: string, use: (fields: Fields | undefined) => T): Promise<T> {
     const read = { id, isStale: false as boolean };
     this.#reads.add(read);

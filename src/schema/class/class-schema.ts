@@ -21,7 +21,7 @@ export function classSchema(root: Shape, use: SchemaUse): JsonSchema {
   const schema = writer.value(root, []);
   const $defs = Object.fromEntries(writer.definitions);
   if (writer.definitions.size === 0) return schema;
-  // Clients want the root's properties in plain sight, even where it is recursive.
+  // Clients expect `properties` at the root, so a recursive root is written out and not left as a `$ref`.
   return { ...(typeof schema.$ref === 'string' ? $defs[schema.$ref.slice('#/$defs/'.length)] : schema), $defs };
 }
 

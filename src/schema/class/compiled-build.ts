@@ -73,7 +73,7 @@ export function compileBuild(root: Shape, direction: Direction): Build {
       }
       return instance;
     };
-    // Known before its steps are made, since they may lead back to it.
+    // It is recorded before its steps are made, since a class may contain itself.
     builders.set(model, builder);
     const steps = stepsOf(model);
     return builder;

@@ -55,7 +55,7 @@ export class ClassReader {
     const descriptions = descriptionsOf(type);
     const keywords = descriptions.get(undefined);
     const model: Model = { slots: new KeyMap(), rest: undefined, type, fields: [], keywords, tag };
-    // Known before its fields are read, since they may lead back to it.
+    // It is recorded before its fields are read, since a class may contain itself.
     this.models.push(model);
     if (tag) addTagSlot(model, tag);
 

@@ -62,7 +62,9 @@ export function brokenRule(rules: Rule[], value: unknown, object: object): Rule 
   });
 }
 
-/** `@ArrayUnique` calls `indexOf` for each item, and hides its identifier. Given this array, it is linear. */
+/**
+ * An array whose `indexOf` takes constant time. `@ArrayUnique` calls it for each item, which is otherwise quadratic.
+ */
 class IndexedArray extends Array<unknown> {
   #firstIndexes: Map<unknown, number> | undefined;
 

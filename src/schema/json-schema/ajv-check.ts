@@ -20,7 +20,7 @@ const formats = lazyModule<(ajv: Ajv) => void>('ajv-formats');
 function dialect(id: string) {
   const load = lazyModule<new (options: Options) => Ajv>(id);
   // The meta-schema is slow to compile, so one instance checks all schemas. It keeps none of them.
-  return { load, inspector: once(() => new (load())(OPTIONS)) };
+  return { load, schemaChecker: once(() => new (load())(OPTIONS)) };
 }
 
 const DIALECTS = new Map([
@@ -33,8 +33,9 @@ export function ajvCheck({ $schema = 'https://json-schema.org/draft/2020-12/sche
   const chosen = DIALECTS.get(String($schema).replace(/^https?:\/\/|#$/g, ''));
   if (!chosen) throw new Error(`its dialect, ${String($schema)}, is neither 2020-12 nor draft-07`);
   if (schema.$async) throw new Error('$async is not part of JSON Schema');
-  const inspector = chosen.inspector();
-  if (!inspector.validateSchema(schema)) throw new Error(inspector.errorsText(inspector.errors, { dataVar: '#' }));
+  const schemaChecker = chosen.schemaChecker();
+  if (!schemaChecker.validateSchema(schema))
+    throw new Error(schemaChecker.errorsText(schemaChecker.errors, { dataVar: '#' }));
 
   const compile = (allErrors: boolean) => {
     const ajv = new (chosen.load())({ ...OPTIONS, allErrors, meta: false, validateSchema: false });

@@ -9,7 +9,7 @@ const OPENING_KEYWORDS = [
   ...['if', 'not', 'dependencies', 'dependentRequired', 'dependentSchemas', '$dynamicRef'],
 ];
 
-/** Combinators multiply. Past this many forms, a value is passed on without repair. */
+/** Nested `anyOf` and `oneOf` multiply a schema's alternatives. Past this many, a value is not repaired. */
 const MAX_FORMS = 256;
 
 /** How a JSON Schema's shape is to be used. */
@@ -42,7 +42,7 @@ class SchemaReader {
     const formsOf = (type: string) => forms.filter((form) => typesOf(form).includes(type));
     const has = (type: string) => formsOf(type).length > 0;
     const listed = forms.every((form) => valuesOf(form) ?? form.type === 'null');
-    // Without a validator to follow, the shape is a class's field, where `date` would make a `Date`.
+    // A shape that is not lenient belongs to a class's field, where `date` would turn its string into a `Date`.
     const date = this.use.lenient && !listed && has('string') && formsOf('string').every(isDateTime);
     const shape = shapeWith({
       string: has('string') && !date,
@@ -54,7 +54,7 @@ class SchemaReader {
       values: listed ? forms.flatMap((form) => valuesOf(form) ?? [null]) : undefined,
       lenient: this.use.lenient,
     });
-    // Known before its children are read, since they may lead back to it.
+    // It is recorded before its children are read, since a schema may refer to itself.
     this.#shapes.set(schema, shape);
     this.#addArrays(shape, formsOf('array'));
     this.#addObjects(shape, formsOf('object'));
@@ -157,7 +157,10 @@ function both(a: JsonObject, b: JsonObject): JsonObject {
   return { ...a, ...b, properties, required: [...listOf(a.required), ...listOf(b.required)] };
 }
 
-/** Whether a schema may declare keys of its own, at any depth. Taking only its rival would drop them. */
+/**
+ * Whether a schema may declare keys of its own, at any depth. If so, using only the other schema for that property
+ * would drop them.
+ */
 function mayHaveKeys(schema: unknown): boolean {
   const keywords = ['properties', 'required', 'items', 'prefixItems', '$ref', 'allOf', 'anyOf', 'oneOf'];
   return isObject(schema) && keywords.some((keyword) => keyword in schema);

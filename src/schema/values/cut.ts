@@ -6,7 +6,7 @@ import { isModel } from '../class/model.js';
 import { isDateTime } from './repairs.js';
 import { admitsNumber, ANY, expectation, type ObjectShape, oneOf, type Shape, type Slot, type Union } from './shape.js';
 
-/** Deep enough for any honest result, and shallow enough to meet a cycle before the stack ends. */
+/** Deep enough for any real result, and shallow enough to catch a cycle before the stack overflows. */
 const MAX_DEPTH = 256;
 
 /** Turns a method's result into JSON data that has only the declared fields. What does not fit goes into `faults`. */

@@ -39,7 +39,7 @@ export class Faults {
     if (!this.full) (this.#messages ??= new Set()).add(clip(message, MAX_FAULT_LENGTH));
   }
 
-  /** Records a value that is taken out. Later steps will miss it, and should not say so again. */
+  /** Records a fault whose value is removed from the data, so that later checks do not also report it as missing. */
   reject(path: Path, complaint: string): void {
     if (this.full) return;
     this.add(`${this.name(path)} ${complaint}`);

@@ -8,7 +8,7 @@ const KINDS = { request: 'Request', response: 'Reply', error: 'Error', notificat
 const byId = (id) => document.getElementById(id);
 const { title, warning = '', lanes, sessions, rows } = JSON.parse(byId('data').textContent);
 const [diagram, filter] = [byId('diagram'), byId('session')];
-/** The rows that pass the filter, each with the replies that every lane owes before and after it. */
+/** The rows that pass the filter, each with every lane's count of unanswered requests before and after it. */
 let shown = [];
 let chosen;
 
