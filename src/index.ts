@@ -28,7 +28,7 @@ export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.
 export { Permission } from './api/permission.js';
 export { type JsonSchema, NoInput } from './api/schema-source.js';
 
-export type { AuthOptions, VerifiedToken } from './auth/options.js';
+export type { AuthOptions, HostRequest, VerifiedToken } from './auth/options.js';
 
 export { createDecorator } from './decorators/custom.js';
 export { OnNotification, OnRequest, UseGuards, UseInterceptors } from './decorators/handlers.js';

@@ -38,7 +38,7 @@ export interface AppOptions extends ConnectionOptions {
 
 /** The options of `createServer`. */
 export interface ServerOptions extends AppOptions {
-  /** Makes every request over HTTP and WebSocket need a bearer token. */
+  /** Makes every request over HTTP and WebSocket need a bearer token, or a caller whom the host has signed in. */
   auth?: AuthOptions;
   /** Holds sessions and tasks. By default this process's memory; replicas share a `redisBackend`, and need `secret`. */
   backend?: Backend;
@@ -108,6 +108,8 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
     if (!Array.isArray(list) || !list.every((item) => typeof item === 'string'))
       problems.add('BAD_OPTION', `options.${name}`, 'must be a list of strings.');
   }
+  if (valueAt(options.auth, 'caller') && Array.isArray(options.allowedOrigins) && options.allowedOrigins.includes('*'))
+    problems.add('BAD_OPTION', 'options.allowedOrigins', "has '*', with which any page could use a visitor's cookies. List the origins.");
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

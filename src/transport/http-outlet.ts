@@ -44,11 +44,11 @@ export class HttpOutlet implements Outlet {
     this.#onEnd = listener;
   }
 
-  send(json: string): void {
+  send(json: string, isRequest?: boolean): void {
     if (!this.#ended && this.#acceptsStream()) {
       this.#open().check();
       this.#write(`event: message\ndata: ${json}\n\n`);
-    } else if (json.startsWith('{"jsonrpc":"2.0","id"')) {
+    } else if (isRequest) {
       // A notification can be lost without harm, but a request would wait for ever.
       const cause = this.#ended ? 'has closed the stream' : 'does not accept text/event-stream';
       throw new RpcError(ErrorCode.internalError, `The client cannot be asked: it ${cause}`);
@@ -86,7 +86,7 @@ export class HttpOutlet implements Outlet {
     if (exchange) this.#watched.push(exchange);
   }
 
-  /** For a response that would otherwise stay open for ever. */
+  /** Ends the response when its caller's token expires or is withdrawn. A stream would otherwise outlive the token. */
   endWithAuth(): void {
     if (this.#ended) return;
     this.#stopWatchingAuth = this.origin.watchAuth?.(() => {
