@@ -11,7 +11,7 @@ import { Injector, LIFESPANS } from './injector.js';
 import { type BuiltInService, isTypedisOwn, type Lookup, type UnlistedPlace } from './lookup.js';
 import type { Provision } from './provider-table.js';
 import type { Asker, Recipe } from './recipe.js';
-import { nameOf, type Registration, registration, registrations, wasSet } from './typedi.js';
+import { idOf, nameOf, type Registration, registration, registrations, wasSet } from './typedi.js';
 
 /** Makes the recipe for each kind of provider, once. */
 export class RecipeMaker {
@@ -120,7 +120,7 @@ export class RecipeMaker {
 
   /** What typedi's global container owns: a value that was set, or a service that is marked `global`. */
   #fromTypedi(service: Registration): Recipe {
-    const id = service.id as Identifier;
+    const id = idOf(service);
     const isGlobalClass = service.type && !wasSet(service);
     const owner = isGlobalClass
       ? { type: service.type as Class, global: GlobalService.of(service) }

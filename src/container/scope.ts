@@ -8,7 +8,7 @@ import { andThen, type Awaitable, deferred, inTurn, isPending, mayGoUnawaited, r
 import type { JsonObject } from '../util/json.js';
 import type { ServiceGraph } from './graph.js';
 import { type Asker, type Recipe, withDependencies } from './recipe.js';
-import { containerOver } from './typedi.js';
+import { containerOver, idOf } from './typedi.js';
 
 type Hooks = Record<'start' | 'stop', (string | symbol)[]>;
 type Instance = Record<string | symbol, () => unknown>;
@@ -117,7 +117,7 @@ export class Scope extends ContainerInstance {
 
   /** One of the app's services. typedi builds any other, as it would in a container of its own. */
   override get<T>(id: ServiceIdentifier<T>, asker?: Asker): T {
-    const recipe = this.graph.known(id, asker);
+    const recipe = this.graph.known(idOf({ id }), asker);
     return (recipe ? this.#owner(recipe).#build(recipe) : super.get(id)) as T;
   }
 

@@ -22,6 +22,9 @@ export function registration(id: Identifier): Registration | undefined {
   return registrations().find((service) => service.id === id) ?? registrations().find(({ type }) => type === id);
 }
 
+/** The identifier of a record. typedi's type for it also admits any function. */
+export const idOf = (service: { id: unknown }): Identifier => service.id as Identifier;
+
 /** Whether the global container holds a value for a record. */
 export const hasValue = ({ value }: Registration): boolean => value !== NOT_BUILT;
 

@@ -57,12 +57,12 @@ export class Deadline {
         reject(error);
         attempt.abort(error);
       };
-      const fail = (error: unknown) => reject(error as Error);
       this.#failMethod = timeOut;
       work.then(
-        (value) => (end(false), resolve(value)),
-        (error: unknown) => (end(true), fail(error)),
+        () => end(false),
+        () => end(true),
       );
+      work.then(resolve, reject);
     });
   }
 }

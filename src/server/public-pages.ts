@@ -1,6 +1,6 @@
-import type { JsonObject } from '../util/json.js';
-import { METADATA_PATH } from '../auth/resource-server.js';
+import { METADATA_PATH } from '../auth/bearer-tokens.js';
 import type { HttpExchange, ResponseHeaders } from '../transport/http.js';
+import type { JsonObject } from '../util/json.js';
 
 /** What is served to anyone, before every check: probes call by address, and clients come here to find a token. */
 export interface PublicPages {

@@ -3,7 +3,16 @@ import { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { inspect } from 'node:util';
 import express from 'express';
-import { type AuthOptions, type Context, createServer, type HostRequest, Module, NoInput, Tool } from 'ferrule';
+import {
+  type AuthOptions,
+  type Context,
+  createServer,
+  defineModule,
+  type HostRequest,
+  Module,
+  NoInput,
+  Tool,
+} from 'ferrule';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 
@@ -103,7 +112,7 @@ describe.each<[string, (options?: Options) => Post | Promise<Post>]>([
   });
 
   test('only a page whose origin is listed by name may call with its cookies', async () => {
-    const post = await start({ allowedOrigins: ['*', 'https://app.example'] });
+    const post = await start({ allowedOrigins: ['https://app.example'] });
     const foreign = await post(call('who'), { ...ADA, origin: 'https://other.example' });
     expect([foreign.status, await foreign.text()]).toEqual([403, expect.stringContaining('allowedOrigins, by name')]);
     const own = await post(call('who'), { ...ADA, origin: 'https://app.example' });
@@ -191,4 +200,9 @@ test.each([
   const boot = () => createServer(App, { auth: { caller: byCookie, ...more } as any });
   expect(boot).toThrow(text);
   expect(boot).toThrow('[BAD_OPTION]');
+});
+
+test("allowedOrigins may not hold '*' beside it", () => {
+  const options = { auth: { caller: () => undefined }, allowedOrigins: ['*'] };
+  expect(() => createServer(defineModule({}), options)).toThrow("has '*', with which any page");
 });
