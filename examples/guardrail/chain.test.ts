@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { connect } from 'ferrule';
 import { createTestChain, type ScriptedAgent, type TestChainOptions } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { argsToRun, checkout, closing, folderWith } from '../../test/spine/support.js';
+import { argsToRun, checkout, closing, folderWith } from '../../test/support/folders.js';
 import { AppModule } from './app.module.js';
 import { Files } from './files.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Session } from 'ferrule';
 import { testAcpContext, testContext } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { folderWith } from '../../test/spine/support.js';
+import { folderWith } from '../../test/support/folders.js';
 import { AuditLog } from './audit-log.js';
 import { Files } from './files.js';
 import { Guardrail } from './guardrail.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Notifier } from 'ferrule';
 import { createTestApp, createTestChain, type TestAppOptions, testContext } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { closing, folderWith } from '../../test/spine/support.js';
+import { closing, folderWith } from '../../test/support/folders.js';
 import { AppModule } from './app.module.js';
 import { MAX_NOTE_BYTES, NOTES_DIR, NoteStore } from './note-store.js';
 import { Notes } from './notes.js';

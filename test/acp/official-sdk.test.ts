@@ -6,7 +6,7 @@ import { OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { program } from './commands.js';
 import { moduleOf, Tools } from './fixtures/modules.js';
-import { chunk, gate, open, permission, prompt, puppet, start, state, textOf, V1, V2 } from './harness.js';
+import { chunk, gate, open, permission, prompt, puppet, start, state, textOf, V1, V2 } from '../support/raw-acp.js';
 
 const streamOf = (sdk: any, input: Readable, output: Writable) =>
   sdk.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input));

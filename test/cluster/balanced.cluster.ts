@@ -1,7 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { ACCEPT, textOf, until } from '../tasks/wire.js';
+import { ACCEPT, textOf, until } from '../support/workshop-clients.js';
 import { roundRobin, startRedis, startReplica } from './cluster.js';
 
 async function begin(mode: 'legacy' | 'auto') {

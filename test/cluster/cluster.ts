@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { until } from '../tasks/wire.js';
+import { until } from '../support/workshop-clients.js';
 import { end, redisServer } from './redis-server.js';
 
 /** A Redis that lasts as long as the test. */

@@ -2,9 +2,9 @@ import type { Backend } from 'ferrule';
 import { redisBackend } from 'ferrule/redis';
 import { Redis } from 'ioredis';
 import { afterAll, expect, it } from 'vitest';
-import { backendContract } from '../tasks/contract/index.js';
-import { initialize, modern, until } from '../tasks/wire.js';
-import { openWorkshop } from '../tasks/open-workshop.js';
+import { backendContract } from '../backend/contract/index.js';
+import { initialize, modern, until } from '../support/workshop-clients.js';
+import { openWorkshop } from '../support/open-workshop.js';
 import { redisServer } from './redis-server.js';
 
 const server = await redisServer();

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ACCEPT, initialize, modern, resultOf, textOf, until } from '../tasks/wire.js';
+import { ACCEPT, initialize, modern, resultOf, textOf, until } from '../support/workshop-clients.js';
 import { startRedis, startReplica } from './cluster.js';
 
 type Replica = Awaited<ReturnType<typeof startReplica>>;

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startTrackers } from '../production/processes.js';
+import { startTrackers } from '../support/trackers.js';
 import { redisServer } from './redis-server.js';
 
 test('two replicas of the tracker example share issues, a task and a confirmation', async () => {

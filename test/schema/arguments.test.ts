@@ -3,7 +3,7 @@ import * as v from 'class-validator';
 import { Nullable } from 'ferrule';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { toolTaking } from './harness.js';
+import { toolTaking } from './probes.js';
 
 class Meta {
   @v.IsInt() priority!: number;

@@ -2,7 +2,7 @@ import { Expose, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import fc from 'fast-check';
 import { Nullable } from 'ferrule';
-import { classWith, type FieldSpec } from './harness.js';
+import { classWith, type FieldSpec } from './probes.js';
 
 type Decorator = FieldSpec[1];
 type RuleMaker = (options?: v.ValidationOptions) => Decorator;

@@ -1,7 +1,7 @@
 import * as v from 'class-validator';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { classWith, type FieldSpec, mistakesIn, toolGiving, toolTaking } from './harness.js';
+import { classWith, type FieldSpec, mistakesIn, toolGiving, toolTaking } from './probes.js';
 
 const CONFLICT = ['CONFLICTING_RULES Made.a'];
 

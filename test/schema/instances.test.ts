@@ -2,7 +2,7 @@ import { Exclude, Expose, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { Describe, Nullable, OmitType, PartialType, PickType, schemaOf } from 'ferrule';
 import { describe, expect, it } from 'vitest';
-import { classWith, compileWithAjv, type FieldSpec, mistakesIn, toolTaking } from './harness.js';
+import { classWith, compileWithAjv, type FieldSpec, mistakesIn, toolTaking } from './probes.js';
 
 class Circle {
   @v.IsPositive() radius!: number;

@@ -2,7 +2,7 @@ import { Exclude, Expose, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { BootError, Describe, Nullable, schemaOf } from 'ferrule';
 import { describe, expect, it } from 'vitest';
-import { classWith, compileWithAjv, type FieldSpec, mistakesIn, toolTaking } from './harness.js';
+import { classWith, compileWithAjv, type FieldSpec, mistakesIn, toolTaking } from './probes.js';
 
 const schemaOfField = (...field: FieldSpec) => (schemaOf(classWith({ field })) as any).properties.field;
 

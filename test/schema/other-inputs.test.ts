@@ -1,7 +1,7 @@
 import { IsBoolean, IsIn, IsInt, IsOptional, Min } from 'class-validator';
 import { type Context, Module, NoInput, OnRequest, Prompt, Resource, Tool } from 'ferrule';
 import { describe, expect, it } from 'vitest';
-import { start, textOf } from './harness.js';
+import { start, textOf } from './probes.js';
 
 class Query {
   @IsInt() @Min(1) page!: number;

@@ -2,7 +2,7 @@ import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import * as valibot from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { mistakesIn, toolGiving, toolTaking } from './harness.js';
+import { mistakesIn, toolGiving, toolTaking } from './probes.js';
 
 const objectOf = (properties: object, more: object = {}) => ({ type: 'object', properties, ...more });
 

@@ -3,7 +3,7 @@ import * as v from 'class-validator';
 import { Nullable } from 'ferrule';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { classWith, mistakesIn, moduleWith, start, textOf, toolGiving } from './harness.js';
+import { classWith, mistakesIn, moduleWith, start, textOf, toolGiving } from './probes.js';
 
 class Author {
   @v.IsString() name!: string;

@@ -2,7 +2,7 @@ import { Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { Service, ToolError } from 'ferrule';
 import { describe, expect, it, vi } from 'vitest';
-import { classWith, toolTaking } from './harness.js';
+import { classWith, toolTaking } from './probes.js';
 
 @Service()
 class Users {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { modern } from '../production/wire.js';
+import { modern } from '../support/mcp-messages.js';
 import { initialize, legacy, replyOf, startTarget } from './target.js';
 
 const MESSAGE_BYTES = 4 * 1024 * 1024;

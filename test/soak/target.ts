@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Headers, modern, readMessages } from '../production/wire.js';
+import { type Headers, modern, readMessages } from '../support/mcp-messages.js';
 
 export const legacy = (method: string, params?: object, id = 1) => ({ jsonrpc: '2.0', id, method, params });
 

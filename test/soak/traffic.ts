@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { modern } from '../production/wire.js';
+import { modern } from '../support/mcp-messages.js';
 import { initialize, legacy, startTarget, type Target } from './target.js';
 
 const WORKERS = 24;

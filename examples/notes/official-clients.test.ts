@@ -1,0 +1,111 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import * as current from '@modelcontextprotocol/client';
+import * as currentStdio from '@modelcontextprotocol/client/stdio';
+import * as older from '@modelcontextprotocol/sdk/client/index.js';
+import * as olderStdio from '@modelcontextprotocol/sdk/client/stdio.js';
+import * as olderHttp from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { argsToRun, checkout, closing, folderWith } from '../../test/support/folders.js';
+
+const INFO = { name: 'spine-test', version: '1.0.0' };
+const capabilities = { elicitation: { form: {} } };
+const args = argsToRun('examples/notes/main.ts');
+
+const currentClient = (mode: current.VersionNegotiationMode, version: string) => ({
+  create: () => new current.Client(INFO, { capabilities, versionNegotiation: { mode } }),
+  elicitation: 'elicitation/create',
+  version,
+  Stdio: currentStdio.StdioClientTransport,
+  Http: current.StreamableHTTPClientTransport,
+});
+
+const CLIENTS = {
+  'client, 2026': currentClient('auto', '2026-07-28'),
+  'client, 2025': currentClient('legacy', '2025-11-25'),
+  sdk: {
+    create: () => new older.Client(INFO, { capabilities }),
+    elicitation: ElicitRequestSchema,
+    version: undefined,
+    Stdio: olderStdio.StdioClientTransport,
+    Http: olderHttp.StreamableHTTPClientTransport,
+  },
+};
+
+async function serveHttp(env: Record<string, string>): Promise<URL> {
+  const child = spawn(process.execPath, [...args, '--port', '0'], { cwd: checkout, env });
+  const exited = once(child, 'exit');
+  onTestFinished(async () => {
+    child.kill();
+    await exited;
+  });
+  for await (const line of createInterface({ input: child.stderr }))
+    if (line.startsWith('Serving ')) return new URL(line.slice('Serving '.length));
+  throw new Error('The server ended before it listened');
+}
+
+describe.each(Object.entries(CLIENTS))('%s', (_name, { create, elicitation, version, Stdio, Http }) => {
+  it.each(['stdio', 'HTTP'])('lists and calls everything in examples/notes over %s', async (transport) => {
+    const env = { NOTES_DIR: folderWith({ 'bread.md': 'Feed the starter.' }) };
+    const client: any = await closing(create());
+    const questions: string[] = [];
+    client.setRequestHandler(elicitation, ({ params }: any) =>
+      questions.push(params.message) === 1 ? { action: 'decline' } : { action: 'accept', content: {} },
+    );
+    await client.connect(
+      transport === 'stdio'
+        ? new Stdio({ command: process.execPath, args, env, cwd: checkout })
+        : new Http(await serveHttp(env)),
+    );
+    const call = (name: string, input: object) => client.callTool({ name, arguments: input });
+    const says = (text: unknown) => ({ content: [{ type: 'text', text }] });
+    const names = (items: { name: string }[]) => items.map(({ name }) => name);
+    const [path, uri, text] = ['ideas/café 100%.md', 'note://ideas%2Fcaf%C3%A9%20100%25.md', 'Sow rye 🌾'];
+
+    expect(client.getNegotiatedProtocolVersion?.()).toBe(version);
+    expect(client.getServerVersion()).toMatchObject({ name: 'notes', version: '1.0.0' });
+    expect(client.getInstructions()).toContain('Markdown notes');
+
+    expect(names((await client.listTools()).tools)).toEqual(['search', 'read', 'write', 'delete']);
+    expect(await call('write', { path, text })).toMatchObject(says(`Created ${path}.`));
+    expect(await call('read', { path })).toMatchObject(says(text));
+    expect((await call('search', { query: 'rye', limit: '5' })).structuredContent).toEqual({
+      hits: [{ path, excerpt: text }],
+      total: 1,
+      skipped: [],
+    });
+    expect(await call('write', { path, text })).toMatchObject({ isError: true });
+    expect(await call('read', {})).toMatchObject({
+      isError: true,
+      ...says(expect.stringContaining('path is required')),
+    });
+
+    expect((await client.listResourceTemplates()).resourceTemplates).toMatchObject([{ uriTemplate: 'note://{path}' }]);
+    expect((await client.listResources()).resources).toMatchObject([{ uri: 'note://bread.md' }, { uri, name: path }]);
+    expect((await client.readResource({ uri })).contents).toEqual([{ uri, mimeType: 'text/markdown', text }]);
+    await expect(client.readResource({ uri: 'note://none.md' })).rejects.toThrow(/not found/i);
+
+    expect((await client.listPrompts()).prompts).toMatchObject([
+      { name: 'summarise', arguments: [{ name: 'path', required: true }] },
+    ]);
+    expect((await client.getPrompt({ name: 'summarise', arguments: { path } })).messages).toMatchObject([
+      { role: 'user', content: { type: 'resource', resource: { uri, text } } },
+      { role: 'user', content: { type: 'text', text: expect.stringContaining('Summarise') } },
+    ]);
+    for (const ref of [
+      { type: 'ref/prompt', name: 'summarise' },
+      { type: 'ref/resource', uri: 'note://{path}' },
+    ])
+      expect((await client.complete({ ref, argument: { name: 'path', value: 'id' } })).completion.values).toEqual([
+        path,
+      ]);
+
+    expect(await call('delete', { path: 'bread.md' })).toMatchObject(says(expect.stringContaining('Kept')));
+    expect(await call('delete', { path: 'bread.md' })).toMatchObject(says('Deleted bread.md.'));
+    expect(questions).toEqual(['Delete bread.md?', 'Delete bread.md?']);
+    expect(readdirSync(env.NOTES_DIR)).toEqual(['ideas']);
+  });
+});

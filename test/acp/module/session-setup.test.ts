@@ -1,0 +1,106 @@
+import { type AcpContext, createAgent, createConductor, createServer, OnRequest, OnStart, Service } from 'ferrule';
+import { describe, expect, test } from 'vitest';
+import { moduleOf, Tools } from '../fixtures/modules.js';
+import { callOverAcp, gate, logs, open, prompt, V1, withRawAgent } from '../../support/raw-acp.js';
+
+@Service()
+class Quiet {
+  @OnRequest('session/prompt')
+  prompt() {
+    return { stopReason: 'end_turn' as const };
+  }
+}
+
+@Service()
+class FailsToOpen {
+  @OnRequest('session/new')
+  @OnRequest('session/load')
+  async open(): Promise<never> {
+    throw new Error('history is corrupt');
+  }
+}
+
+@Service({ scope: 'session' })
+class FailsToStart {
+  @OnStart()
+  start() {
+    throw new Error('history is corrupt');
+  }
+}
+
+describe.each([FailsToOpen, FailsToStart])('a set-up that fails in $name', (Failing) => {
+  test.each(['an agent', 'a proxy'])('of %s gives its own error, and is logged', async (role) => {
+    const { lines, logger } = logs();
+    const client = await open(
+      role === 'an agent'
+        ? createAgent(moduleOf('agent', Quiet, Failing), { logger })
+        : createConductor({
+            proxies: [createServer(moduleOf('proxy', Failing), { logger })],
+            agent: createAgent(moduleOf('agent', Quiet)),
+          }),
+    );
+    const failure = { code: -32603, message: expect.stringContaining('history is corrupt') };
+    await expect(client.newSession()).rejects.toMatchObject(failure);
+    expect(lines.join()).toContain('history is corrupt');
+  });
+});
+
+test('a load that is sent before the close is answered leaves a session that works', async () => {
+  const around = (agent: string[]) => createConductor({ proxies: [createServer(moduleOf('tools', Tools))], agent });
+  const { client, agent, newSession } = await withRawAgent(V1, { around });
+  await newSession();
+  const closed = client.request('session/close', { sessionId: 's' });
+  const loaded = client.request('session/load', { sessionId: 's', cwd: '/work', mcpServers: [] });
+  const load = await agent.next('session/load');
+  await Promise.all([closed, agent.answer('session/close', {})]);
+  agent.send({ id: load.id, result: {} });
+  await loaded;
+  expect(await callOverAcp(agent, load.params.mcpServers[0].serverId, 'where')).toHaveProperty('result');
+  const turn = client.request('session/prompt', prompt('s', 'Hi') as never);
+  await agent.answer('session/prompt', { stopReason: 'end_turn' });
+  expect(await turn).toEqual({ stopReason: 'end_turn' });
+});
+
+test('a cancelled turn can still kill and release its terminal', async () => {
+  const [waiting, heard] = [gate(), [] as string[]];
+  @Service()
+  class Runner {
+    @OnRequest('session/prompt')
+    async prompt({ sessionId }: any, { client }: AcpContext) {
+      const terminal = { sessionId, terminalId: 't' };
+      try {
+        await client.request('terminal/wait_for_exit', terminal);
+      } finally {
+        await client.request('terminal/kill', terminal);
+        await client.request('terminal/release', terminal);
+      }
+      return { stopReason: 'end_turn' as const };
+    }
+  }
+  @Service()
+  class Editor {
+    @OnRequest('terminal/wait_for_exit')
+    wait() {
+      waiting.open();
+      return new Promise<never>(() => undefined);
+    }
+
+    @OnRequest('terminal/kill')
+    @OnRequest('terminal/release')
+    end(_: unknown, { method }: AcpContext) {
+      heard.push(method);
+      return {};
+    }
+  }
+  const client = await open(createAgent(moduleOf('agent', Runner)), { module: moduleOf('editor', Editor) });
+  const turn = (await client.newSession()).prompt('Run');
+  await waiting;
+  turn.cancel();
+  expect(await turn.result).toMatchObject({ stopReason: 'cancelled' });
+  expect(heard).toEqual(['terminal/kill', 'terminal/release']);
+});
+
+test('a misspelt `permissions` is an error', async () => {
+  const connecting = open(createAgent(moduleOf('agent', Quiet)), { permissions: 'alow' as never });
+  await expect(connecting).rejects.toThrow("options.permissions: must be 'allow', 'reject' or a function.");
+});

@@ -1,0 +1,205 @@
+import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ask, createAgent, createConductor, createServer, OnNotification, OnRequest, Service } from 'ferrule';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { program } from '../commands.js';
+import { moduleOf, named } from '../fixtures/modules.js';
+import { chunk, drive, gate, logs, open, permission, prompt, puppet, V1, withRawAgent } from '../../support/raw-acp.js';
+
+const { logger } = logs();
+const through = (providers: any[], options?: object) => ({
+  around: (agent: string[]) =>
+    createConductor({ proxies: [createServer(moduleOf('proxy', ...providers), options)], agent }),
+});
+
+describe.each(['proxy', '_proxy'] as const)('spelt %s/…', (spelling) => {
+  const successor = `${spelling}/successor`;
+  /** The notification that cancels a wrapped request. */
+  const cancelOf = (requestId: unknown) => {
+    const bare = { method: '$/cancel_request', params: { requestId } };
+    return spelling === 'proxy' ? bare : { method: successor, params: bare };
+  };
+
+  test('our proxy answers in kind, keeps inner _meta, drops the outer, and cancels by its own id', async () => {
+    const conductor = drive(program({ proxy: 'census' }));
+    const initializing = conductor.request(`${spelling}/initialize`, { protocolVersion: 1, _meta: { a: 1 } });
+    const inner = { method: 'initialize', params: { protocolVersion: 1, _meta: { a: 1 } } };
+    expect(await conductor.answer(successor, V1)).toEqual(inner);
+    expect((await initializing).result).toEqual(V1);
+
+    conductor.notify(successor, { method: '_event', params: { _meta: { far: 1 } }, _meta: { near: 1 } });
+    expect((await conductor.next('_event')).params).toEqual({ _meta: { far: 1 } });
+    expect((await conductor.request(successor, {})).error.code).toBe(-32602);
+    for (const method of [`${spelling}/initialize`, successor])
+      expect((await conductor.request(successor, { method, params: {} })).error.code).toBe(-32600);
+
+    conductor.send({ id: 'far', method: '_slow' });
+    const forwarded = await conductor.next(successor);
+    expect(forwarded.params).toEqual({ method: '_slow' });
+    conductor.notify('$/cancel_request', { requestId: 'unknown' });
+    conductor.notify('$/cancel_request', { requestId: 'far' });
+    const cancel = cancelOf(forwarded.id);
+    expect(await conductor.next(cancel.method)).toMatchObject(cancel);
+    conductor.send({ id: forwarded.id, result: { finished: 'anyway' } });
+    expect((await conductor.next(({ id }) => id === 'far')).result).toEqual({ finished: 'anyway' });
+  });
+
+  test('our conductor finds the spelling, and carries cancellation across the hop', async () => {
+    const [child, agent] = [await puppet(), await puppet()];
+    const connecting = open(createConductor({ proxies: [child.command], agent: agent.command }));
+    const [proxy, agentEnd] = [await child.end(), await agent.end()];
+    if (spelling === '_proxy')
+      proxy.send({ id: (await proxy.next('proxy/initialize')).id, error: { code: -32601, message: 'Unknown' } });
+    const { id, params } = await proxy.next(`${spelling}/initialize`);
+    const [{ result }] = await Promise.all([
+      proxy.request(successor, { method: 'initialize', params }),
+      agentEnd.answer('initialize', V1),
+    ]);
+    proxy.send({ id, result });
+    const client = await connecting;
+
+    const asking = agentEnd.request('_ask', {});
+    const wrapped = await proxy.next(successor);
+    agentEnd.notify('$/cancel_request', { requestId: asking.id });
+    expect(await proxy.next(cancelOf(wrapped.id).method)).toMatchObject(cancelOf(wrapped.id));
+
+    const slow = proxy.request(successor, { method: '_slow', params: null });
+    const arrived = await agentEnd.next('_slow');
+    proxy.send(cancelOf(slow.id));
+    expect((await agentEnd.next('$/cancel_request')).params).toEqual({ requestId: arrived.id });
+    await expect(client.request(successor as any, { method: '_forged' })).rejects.toMatchObject({ code: -32600 });
+  });
+});
+
+test('a forced spelling is the only one tried, and a program that is no proxy is named', async () => {
+  const { command, end } = await puppet();
+  const chain = createConductor({ proxies: [command], agent: createAgent(named('lab')), spelling: '_proxy' });
+  const refused = expect(open(chain)).rejects.toThrow('"node puppet.mjs" is no ACP proxy');
+  const proxy = await end();
+  proxy.send({ id: (await proxy.next('_proxy/initialize')).id, error: { code: -32601, message: 'Unknown' } });
+  await refused;
+  expect(proxy.seen).toHaveLength(1);
+});
+
+test('conductors nest, in this process and in a child', async () => {
+  const inChild = program({ proxies: ['census-2', program({ proxy: 'census-3' })] });
+  const inProcess = createConductor({ proxies: [createServer(named('census-1')), inChild] });
+  const agent = createConductor({ proxies: [createServer(named('census-4'))], agent: createAgent(named('lab')) });
+  const client = await open(createConductor({ proxies: [inProcess], agent }), { permissions: 'allow' });
+  const order = Object.keys(await client.request('_census' as any, {}));
+  expect(order).toEqual(['census-1', 'census-2', 'census-3', 'census-4', 'lab']);
+  expect(await (await client.newSession()).prompt('confirm').text()).toBe('confirmed: true');
+});
+
+test('a conductor starts nothing before initialize', async () => {
+  const editor = drive(program({ proxies: [], agent: ['no-such-agent'] }));
+  expect((await editor.request('session/new', {})).error.code).toBe(-32600);
+  expect((await editor.request('initialize', { protocolVersion: 1 })).error.message).toContain('no-such-agent');
+});
+
+test('a trace has every hop, pairs replies with requests, and hides credentials', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'ferrule-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const trace = join(folder, 'trace.jsonl');
+  const chain = createConductor({ proxies: [createServer(named('census'))], agent: createAgent(named('lab')), trace });
+  const client = await open(chain);
+  const env = [{ name: 'KEY', value: 'hunter2' }];
+  await (await client.newSession({ mcpServers: [{ name: 'x', command: 'x', args: [], env }] })).prompt('hi').result;
+  await client.close();
+
+  const text = readFileSync(trace, 'utf8');
+  const events = text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const hops = events.filter(({ method }) => method === 'session/prompt').map(({ from, to }) => `${from}>${to}`);
+  expect(hops).toEqual(['client>census', 'census>bridge', 'bridge>lab']);
+  const idsOf = (type: string) => events.filter((event) => event.type === type).map(({ id }) => id);
+  expect(idsOf('response').sort()).toEqual(idsOf('request').sort());
+  expect([text.includes('KEY'), text.includes('hunter2')]).toEqual([true, false]);
+  expect(statSync(trace).mode & 0o077).toBe(0);
+  await expect(ask(chain, 'hi', { trace: join(folder, 'no', 'file'), logger })).rejects.toThrow('ENOENT');
+});
+
+describe('order in a proxy', () => {
+  test('a slow handler holds its session, replies included, and no other', async () => {
+    const release = gate();
+    @Service()
+    class Slow {
+      @OnNotification('session/update')
+      async look({ sessionId }: any) {
+        if (sessionId === 'slow') await release;
+      }
+    }
+    const { agent, newSession } = await withRawAgent(V1, through([Slow]));
+    const [slow, quick] = [(await newSession('slow')).session, (await newSession('quick')).session];
+    const turns = [];
+    for (const session of [slow, quick]) {
+      turns.push(session.prompt('go'));
+      const { id } = await agent.next('session/prompt');
+      agent.update(session.id, chunk(session.id));
+      agent.send({ id, result: { stopReason: 'end_turn' } });
+    }
+    expect(await Promise.race(turns.map((turn) => turn.text()))).toBe('quick');
+    release.open();
+    expect(await turns[0].text()).toBe('slow');
+  });
+
+  test('a handler that asks the side that it is holding up does not deadlock', async () => {
+    @Service()
+    class Asking {
+      @OnNotification('session/update')
+      async look(params: any, ctx: any) {
+        const { text } = await ctx.agent.request('_translate', { sessionId: params.sessionId });
+        return { ...params, update: chunk(text) };
+      }
+    }
+    const { agent, newSession } = await withRawAgent(V1, through([Asking]));
+    const seen = gate<any>();
+    (await newSession()).session.onUpdate(seen.open);
+    agent.update('s', chunk('hello'));
+    await agent.answer('_translate', { text: 'bonjour' });
+    expect(await seen).toEqual(chunk('bonjour'));
+  });
+
+  test('a cancellation aborts the signal at once, and ends a request that is not yet forwarded', async () => {
+    const [entered, release] = [gate<AbortSignal>(), gate()];
+    @Service()
+    class Holding {
+      @OnRequest('session/prompt')
+      async hold(_params: any, ctx: any, next: any) {
+        entered.open(ctx.signal);
+        await release;
+        return next();
+      }
+    }
+    const { client, agent, newSession } = await withRawAgent(V1, through([Holding]));
+    const turn = (await newSession()).session.prompt('go');
+    const signal = await entered;
+    turn.cancel();
+    expect(await turn.result).toEqual({ stopReason: 'cancelled' });
+    expect(signal.aborted).toBe(true);
+    release.open();
+    await Promise.all([client.request('_flush' as any, prompt('s', '')), agent.answer('_flush', {})]);
+    expect(agent.seen.map(({ method }) => method).slice(2)).toEqual(['session/cancel', '_flush']);
+  });
+
+  test('past queuedBytes, a request behind a stuck handler is refused by name', async () => {
+    const release = gate();
+    @Service()
+    class Stuck {
+      @OnNotification('session/update')
+      look() {
+        return release;
+      }
+    }
+    const { agent, newSession } = await withRawAgent(V1, through([Stuck], { limits: { queuedBytes: 100 } }));
+    await newSession();
+    agent.update('s', chunk('x'));
+    expect((await agent.request('session/request_permission', permission('s'))).error.message).toContain(
+      'limits.queuedBytes',
+    );
+    release.open();
+  });
+});

@@ -1,0 +1,61 @@
+import { createServer, Module, OnStart, Service } from 'ferrule';
+import { expect, onTestFinished, test } from 'vitest';
+import { desk } from '../support/fixtures/desk.js';
+import { MOUNTS, RecordingLogger, serve } from '../support/serve.js';
+
+test.each(MOUNTS)('health needs no token, and moves with healthPath (%s)', async (mount) => {
+  const { send } = await serve(desk().module, { auth: { verify: () => undefined }, healthPath: '/up' }, mount);
+  expect((await send('/up')).status).toBe(200);
+  expect((await send('/up', { method: 'HEAD' })).status).toBe(200);
+  expect((await send('/health')).ok).toBe(false);
+});
+
+test('a probe may call by any address, and is told of a failed start and of a close', async () => {
+  let isReachable = false;
+  @Service()
+  class Database {
+    @OnStart()
+    open() {
+      if (!isReachable) throw new Error('no database');
+    }
+  }
+  @Module({ providers: [Database] })
+  class App {}
+
+  const { server, logger } = await serve(App, { allowedHosts: ['mcp.example'] }, 'fetch');
+  const probe = () => server.fetch(new Request('http://pod.example/health')).then((response) => response.json());
+  expect(await probe()).toEqual({ status: 'failed' });
+  expect(logger.entries.at(-1)).toMatchObject({ level: 'error', fields: { err: { message: /no database/ } } });
+  isReachable = true;
+  expect(await probe()).toEqual({ status: 'ok' });
+  await server.close();
+  expect(await probe()).toEqual({ status: 'draining' });
+});
+
+test.each(MOUNTS)('a request that outlasts shutdownMs is answered and aborted (%s)', async (mount) => {
+  const { module, entered, aborted } = desk();
+  const { server, call } = await serve(module, { limits: { shutdownMs: 1 } }, mount);
+  const open = call('wait');
+  await entered(1);
+  const [reply] = await Promise.all([open, aborted(), server.close()]);
+  expect([reply.status, reply.error.message]).toEqual([503, expect.stringContaining('limits.shutdownMs is 1')]);
+});
+
+test('a logger without all four methods is a boot error', () => {
+  expect(() => createServer(desk().module, { logger: { info() {} } as any })).toThrow('options.logger');
+});
+
+test.each([
+  ['0.0.0.0', undefined, 1],
+  ['0.0.0.0', { verify: () => undefined }, 0],
+  ['127.0.0.1', undefined, 0],
+])('listening on %s with the auth %j gives %i warnings', async (host, auth, count) => {
+  @Module()
+  class Empty {}
+  const logger = new RecordingLogger();
+  const server = createServer(Empty, { auth, logger });
+  onTestFinished(() => server.close());
+  await server.listen({ port: 0, host });
+  const warning = { level: 'warn', message: expect.stringContaining('without `auth`') };
+  expect(logger.entries).toMatchObject(Array(count).fill(warning));
+});
