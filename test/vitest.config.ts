@@ -14,5 +14,10 @@ export default defineConfig({
     ],
   },
   // The timeouts catch a hang. They must not judge the speed of a busy machine.
-  test: { include: ['{test,examples}/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: {
+    include: ['{test,examples}/**/*.test.ts'],
+    setupFiles: ['test/support/each-file.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
 });

@@ -1,30 +1,28 @@
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { ask, connect, createAgent, createConductor, Module, OnRequest, Service } from 'ferrule';
 import { createTestChain, type TestChainOptions } from 'ferrule/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { closing } from '../../test/support/clean-up.js';
+import { commandToRun } from '../../test/support/commands.js';
+import { textOf } from '../../test/support/mcp-messages.js';
+import { runProcess } from '../../test/support/processes.js';
 import { MeterModule } from './custom-message-handlers.js';
 import { CounterModule, incrementOnly, withoutReset } from './filtering-tools.js';
 import { BoardModule } from './global-mcp-server.js';
 import { WorkspaceModule } from './per-session-mcp-server.js';
 
 const path = (name: string) => fileURLToPath(new URL(name, import.meta.url));
-const command = (name: string) => [process.execPath, '--import', 'ferrule/register', path(`${name}.ts`)];
+const command = (name: string) => commandToRun(`examples/cookbook/${name}.ts`);
 const parrot = command('building-an-agent');
-const textOf = (result: any): string => result.content[0].text;
 
 async function printed(name: string, argument: string) {
-  const { stdout } = await promisify(execFile)(process.execPath, [...command(name).slice(1), argument, ...parrot]);
+  const { code, stdout, stderr } = await runProcess([...command(name), argument, ...parrot]);
+  expect(code, stderr).toBe(0);
   return stdout.trim().split('\n');
 }
 
-async function chainOf(module: any, options: TestChainOptions) {
-  const chain = await createTestChain(module, options);
-  onTestFinished(() => chain.close());
-  return chain;
-}
+const chainOf = (module: any, options: TestChainOptions) => closing(createTestChain(module, options));
 
 test.each([
   ['one-shot-prompt', 'hello', ['You said: hello']],

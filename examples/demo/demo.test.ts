@@ -1,9 +1,9 @@
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { checkout, folderWith } from '../../test/support/folders.js';
+import { folderWith } from '../../test/support/folders.js';
+import { checkout } from '../../test/support/paths.js';
+import { runProcess } from '../../test/support/processes.js';
 
 it('runs the notes as an MCP server and then as a proxy, and leaves nothing behind', async () => {
   const [, ...args] = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8')).scripts.demo.split(' ');
@@ -12,7 +12,8 @@ it('runs the notes as an MCP server and then as a proxy, and leaves nothing behi
   const before = entries();
 
   const env = { ...process.env, TMPDIR: scratch };
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: checkout, env });
+  const { code, stdout, stderr } = await runProcess([process.execPath, ...args], { env });
+  expect(code, stderr).toBe(0);
 
   const [asServer, asProxy] = stdout.split('\n2. ');
   expect(asServer).toContain('server Created bread.md.');
@@ -24,4 +25,4 @@ it('runs the notes as an MCP server and then as a proxy, and leaves nothing behi
   expect(asProxy).toMatch(/Left in the folder: shopping\.md\n$/);
   expect(readdirSync(scratch)).toEqual([]);
   expect(entries()).toEqual(before);
-}, 120_000);
+});

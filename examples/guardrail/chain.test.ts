@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { connect } from 'ferrule';
 import { createTestChain, type ScriptedAgent, type TestChainOptions } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { argsToRun, checkout, closing, folderWith } from '../../test/support/folders.js';
+import { closing } from '../../test/support/clean-up.js';
+import { argsToRun } from '../../test/support/commands.js';
+import { folderWith } from '../../test/support/folders.js';
+import { checkout } from '../../test/support/paths.js';
 import { AppModule } from './app.module.js';
 import { Files } from './files.js';
 

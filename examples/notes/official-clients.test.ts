@@ -1,17 +1,18 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import * as current from '@modelcontextprotocol/client';
 import * as currentStdio from '@modelcontextprotocol/client/stdio';
 import * as older from '@modelcontextprotocol/sdk/client/index.js';
 import * as olderStdio from '@modelcontextprotocol/sdk/client/stdio.js';
 import * as olderHttp from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { argsToRun, checkout, closing, folderWith } from '../../test/support/folders.js';
+import { describe, expect, it } from 'vitest';
+import { closing } from '../../test/support/clean-up.js';
+import { argsToRun } from '../../test/support/commands.js';
+import { folderWith } from '../../test/support/folders.js';
+import { checkout } from '../../test/support/paths.js';
+import { startProcess } from '../../test/support/processes.js';
 
-const INFO = { name: 'spine-test', version: '1.0.0' };
+const INFO = { name: 'test', version: '1.0.0' };
 const capabilities = { elicitation: { form: {} } };
 const args = argsToRun('examples/notes/main.ts');
 
@@ -36,15 +37,8 @@ const CLIENTS = {
 };
 
 async function serveHttp(env: Record<string, string>): Promise<URL> {
-  const child = spawn(process.execPath, [...args, '--port', '0'], { cwd: checkout, env });
-  const exited = once(child, 'exit');
-  onTestFinished(async () => {
-    child.kill();
-    await exited;
-  });
-  for await (const line of createInterface({ input: child.stderr }))
-    if (line.startsWith('Serving ')) return new URL(line.slice('Serving '.length));
-  throw new Error('The server ended before it listened');
+  const { until } = startProcess([process.execPath, ...args, '--port', '0'], { env });
+  return new URL((await until(/^Serving (.*)\n/m))[1]!);
 }
 
 describe.each(Object.entries(CLIENTS))('%s', (_name, { create, elicitation, version, Stdio, Http }) => {

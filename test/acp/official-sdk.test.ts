@@ -4,9 +4,13 @@ import * as v2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import * as v1 from '@agentclientprotocol/sdk/unstable';
 import { OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
+import { chunk, permission, prompt, state, V1, V2 } from '../support/acp-messages.js';
+import { textOf } from '../support/mcp-messages.js';
+import { namedModule } from '../support/modules.js';
+import { openClient, puppet, startComponent } from '../support/raw-acp.js';
+import { gate } from '../support/waiting.js';
 import { program } from './commands.js';
-import { moduleOf, Tools } from './fixtures/modules.js';
-import { chunk, gate, open, permission, prompt, puppet, start, state, textOf, V1, V2 } from '../support/raw-acp.js';
+import { Tools } from './fixtures/modules.js';
 
 const streamOf = (sdk: any, input: Readable, output: Writable) =>
   sdk.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input));
@@ -16,7 +20,7 @@ describe.each([
   { version: 2 as const, sdk: v2 as any },
 ])('ACP v$version', ({ version, sdk }) => {
   test("the official client runs, permits and cancels our agent's turns", async () => {
-    const child = start(program({ agent: 'lab' }));
+    const child = startComponent(program({ agent: 'lab' }));
     const waiting = gate();
     let [text, idle] = ['', gate<any>()];
     const client = sdk
@@ -98,8 +102,8 @@ describe.each([
         return { content: `text of ${path}` };
       }
     }
-    const module = moduleOf('editor', Tools, ...(version === 1 ? [Files] : []));
-    const client = await open(command, { module, protocolVersion: version, permissions: 'allow' });
+    const module = namedModule('editor', Tools, ...(version === 1 ? [Files] : []));
+    const client = await openClient(command, { module, protocolVersion: version, permissions: 'allow' });
     expect(client.protocolVersion).toBe(version);
     const session = await client.newSession({ cwd: '/work' });
     const file = version === 1 ? 'text of /a' : undefined;

@@ -3,19 +3,21 @@ import express from 'express';
 import { createServer, type Server } from 'ferrule';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { desk } from '../support/fixtures/desk.js';
-import { bearer, host, MOUNTS, openSocket, replyOf, serve } from '../support/serve.js';
 import { RESOURCE, startIssuer } from '../support/issuer.js';
-import { TAKES_TASKS } from '../support/mcp-messages.js';
+import { host } from '../support/loopback.js';
+import { bearer, TAKES_TASKS } from '../support/mcp-messages.js';
+import { ENTRANCES, replyOf, serve } from '../support/serve.js';
+import { openSocket } from '../support/web-socket.js';
 
 const METADATA = '/.well-known/oauth-protected-resource';
 const { module } = desk(['write']);
 /** A token is `subject`, or `subject@issuer`. */
 const verify = (token: string) => ({ subject: token.split('@')[0]!, issuer: token.split('@')[1], clientId: 'shared' });
 
-describe.each(MOUNTS)('discovery and scopes (%s)', (mount) => {
+describe.each(ENTRANCES)('discovery and scopes (%s)', (entrance) => {
   test('a 401 leads to the metadata, which needs no token', async () => {
     const { auth, issuer } = await startIssuer();
-    const { call, send } = await serve(module, { auth: { ...auth, scopes: ['read'] } }, mount);
+    const { call, send } = await serve(module, { auth: { ...auth, scopes: ['read'] } }, entrance);
     expect((await call('whoami')).headers.get('www-authenticate')).toBe(
       `Bearer scope="read", resource_metadata="https://mcp.example${METADATA}/mcp"`,
     );
@@ -34,7 +36,7 @@ describe.each(MOUNTS)('discovery and scopes (%s)', (mount) => {
 
   test('a missing scope is a 403 that names all that the request needs', async () => {
     const { auth, sign } = await startIssuer();
-    const { request, post, openSession } = await serve(module, { auth: { ...auth, scopes: ['read'] } }, mount);
+    const { request, post, openSession } = await serve(module, { auth: { ...auth, scopes: ['read'] } }, entrance);
     const [none, reader, writer] = await Promise.all(['', 'read', 'read write'].map((scope) => sign({ scope })));
     expect((await request('tools/list', {}, bearer(none!))).status).toBe(403);
     const session = await openSession(bearer(reader!));

@@ -3,8 +3,10 @@ import { createServer } from 'ferrule';
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { desk } from '../support/fixtures/desk.js';
-import { bearer, MOUNTS, openSocket, serve } from '../support/serve.js';
 import { newKey, RESOURCE, startIssuer } from '../support/issuer.js';
+import { bearer } from '../support/mcp-messages.js';
+import { ENTRANCES, serve } from '../support/serve.js';
+import { openSocket } from '../support/web-socket.js';
 
 const { module } = desk();
 const now = () => Math.floor(Date.now() / 1000);
@@ -37,9 +39,9 @@ async function badTokens({ issuer, sign, state }: Awaited<ReturnType<typeof star
 }
 
 describe('JWTs', () => {
-  test.each(MOUNTS)('bad ones are refused with their reason, and not logged (%s)', async (mount) => {
+  test.each(ENTRANCES)('bad ones are refused with their reason, and not logged (%s)', async (entrance) => {
     const issuer = await startIssuer();
-    const { call, logger } = await serve(module, { auth: issuer.auth }, mount);
+    const { call, logger } = await serve(module, { auth: issuer.auth }, entrance);
     for (const [reason, token] of await badTokens(issuer)) {
       const { status, headers, result } = await call('whoami', {}, bearer(token));
       expect([status, result], reason).toEqual([401, undefined]);

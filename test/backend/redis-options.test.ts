@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createServer } from 'ferrule';
 import { redisBackend } from 'ferrule/redis';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { WorkshopModule } from '../support/fixtures/workshop.js';
+import { folderWith } from '../support/folders.js';
 
 it('refuses a shared backend without a secret', () => {
   const backend = redisBackend('redis://127.0.0.1:6379');
@@ -27,8 +27,7 @@ it.each([
   [[], 'ioredis and bullmq. Run `npm install ioredis bullmq`'],
   [['ioredis'], 'bullmq. Run `npm install bullmq`'],
 ])('names the peers that are missing beside %j', (installed, message) => {
-  const folder = mkdtempSync(join(tmpdir(), 'ferrule-peers-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = folderWith();
   for (const part of ['parts', 'backend/redis'])
     cpSync(new URL(`../../dist/${part}`, import.meta.url), join(folder, part), { recursive: true });
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');

@@ -1,7 +1,9 @@
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { exec, ferrule, folder, moduleReturning, project, ROOT } from './helpers.js';
+import { folderWith } from '../support/folders.js';
+import { inCheckout } from '../support/paths.js';
+import { exec, ferrule, moduleReturning, project } from './helpers.js';
 
 const registered = (cwd: string) => exec(process.execPath, ['--import', 'ferrule/register', 'app.ts'], { cwd });
 
@@ -43,12 +45,12 @@ test.concurrent('a syntax error names the imported file and its line', async () 
 });
 
 test.concurrent('the command hands over to the copy that the file imports', async () => {
-  const cwd = folder({
+  const cwd = folderWith({
     'app.ts': moduleReturning('(() => { throw new RpcError(1, "Known"); })()', "import { RpcError } from 'ferrule';"),
   });
   const copy = join(cwd, 'node_modules/ferrule');
-  for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'), 'junction');
+  for (const name of ['dist', 'package.json']) cpSync(inCheckout(name), join(copy, name), { recursive: true });
+  symlinkSync(inCheckout('node_modules'), join(copy, 'node_modules'), 'junction');
 
   // To another copy, this error would be a tool's ordinary failure.
   expect(await ferrule(['call', 'app.ts', 'get', '--json'], { cwd })).toEqual({

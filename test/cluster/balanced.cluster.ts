@@ -1,7 +1,8 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { ACCEPT, textOf, until } from '../support/workshop-clients.js';
+import { ACCEPT, textOf } from '../support/mcp-messages.js';
+import { eventually } from '../support/waiting.js';
 import { roundRobin, startRedis, startReplica } from './cluster.js';
 
 async function begin(mode: 'legacy' | 'auto') {
@@ -17,7 +18,7 @@ async function begin(mode: 'legacy' | 'auto') {
   const requestInit = { headers: { authorization: 'Bearer ann' } };
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
   onTestFinished(() => client.close());
-  if (mode === 'legacy') await until(() => expect(seen.map(({ verb }) => verb)).toContain('GET'));
+  if (mode === 'legacy') await eventually(() => expect(seen.map(({ verb }) => verb)).toContain('GET'));
   const call = async (name: string, what?: string) => textOf(await client.callTool({ name, arguments: { what } }));
   return { client, tasks, call, seen };
 }
@@ -45,7 +46,7 @@ describe.each([
     else for (const uri of uris) await client.subscribeResource({ uri });
     for (const what of ['1', '2']) await client.callTool({ name: 'touch', arguments: { what } });
     expect(new Set(seen.slice(-2).map(({ replica }) => replica)).size).toBe(2);
-    await until(() => expect(heard.toSorted()).toEqual(uris));
+    await eventually(() => expect(heard.toSorted()).toEqual(uris));
   });
 });
 

@@ -1,12 +1,11 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { until } from '../support/workshop-clients.js';
-import { end, redisServer } from './redis-server.js';
+import { commandToRun } from '../support/commands.js';
+import { urlOf } from '../support/loopback.js';
+import { endProcess, startProcess } from '../support/processes.js';
+import { eventually } from '../support/waiting.js';
+import { redisServer } from './redis-server.js';
 
 /** A Redis that lasts as long as the test. */
 export async function startRedis(...flags: string[]) {
@@ -17,25 +16,21 @@ export async function startRedis(...flags: string[]) {
 
 /** A replica in a process of its own. */
 export async function startReplica(name: string, redisUrl: string) {
-  const script = fileURLToPath(new URL('replica.ts', import.meta.url));
-  const child = spawn(process.execPath, ['--import', 'ferrule/register', script, name, redisUrl]);
-  onTestFinished(() => end(child));
+  const { child, lines, output } = startProcess(commandToRun('test/cluster/replica.ts', name, redisUrl));
   const logged: string[] = [];
-  let stderr = '';
-  child.stderr.on('data', (text) => (stderr += text));
-  createInterface(child.stdout).on('line', (line) => logged.push(line));
-  const url = await until(() => {
+  lines().on('line', (line) => logged.push(line));
+  const url = await eventually(() => {
     const found = logged.find((line) => line.startsWith('http://'));
-    if (!found) throw new Error(`${name} has not started: ${stderr}`);
+    if (!found) throw new Error(`${name} has not started: ${output('stderr')}`);
     return found;
   });
   return {
     url,
     logged,
-    stderr: () => stderr,
+    stderr: () => output('stderr'),
     openGate: () => child.stdin.write('open\n'),
     signal: (signal: NodeJS.Signals) => child.kill(signal),
-    kill: () => end(child),
+    kill: () => endProcess(child),
     /** Resolves to the exit code. */
     close: async () => (child.stdin.end(), (await once(child, 'exit'))[0]),
   };
@@ -55,7 +50,5 @@ export async function roundRobin(urls: string[]) {
     forwarded.on('error', () => outgoing.destroy()).end(body);
     outgoing.on('close', () => outgoing.writableEnded || forwarded.destroy());
   });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => proxy.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}/mcp`, seen };
+  return { url: await urlOf(proxy.listen(0, '127.0.0.1')), seen };
 }

@@ -3,8 +3,9 @@ import { redisBackend } from 'ferrule/redis';
 import { Redis } from 'ioredis';
 import { afterAll, expect, it } from 'vitest';
 import { backendContract } from '../backend/contract/index.js';
-import { initialize, modern, until } from '../support/workshop-clients.js';
 import { openWorkshop } from '../support/open-workshop.js';
+import { eventually } from '../support/waiting.js';
+import { openSessionClient, taskClient } from '../support/workshop-clients.js';
 import { redisServer } from './redis-server.js';
 
 const server = await redisServer();
@@ -30,26 +31,26 @@ backendContract(fresh, async (backend, kind, id, fields) => {
 
 it('shares nothing across prefixes or databases', async () => {
   const a = await openWorkshop('a', { backend: redisBackend(server.url) });
-  const ann = await initialize(a.url);
+  const ann = await openSessionClient(a.url);
   expect(await redis.exists(`ferrule:workshop:sessions:${ann.id}`)).toBe(1);
   await ann.request(a.url, 'resources/subscribe', { uri: 'part://1' });
   await ann.request(a.url, 'resources/subscribe', { uri: 'part://2' });
   const stream = await ann.stream(a.url);
   for (const backend of [fresh(), redisBackend(`${server.url}/1`)]) {
     const { url } = await openWorkshop('other', { backend });
-    await modern(url).call('touch', { what: '1' });
+    await taskClient(url).call('touch', { what: '1' });
     expect((await ann.call(url, 'whoami')).status).toBe(404);
   }
-  await modern((await openWorkshop('b', { backend: redisBackend(server.url) })).url).call('touch', { what: '2' });
+  await taskClient((await openWorkshop('b', { backend: redisBackend(server.url) })).url).call('touch', { what: '2' });
   expect((await stream.next()).params.uri).toBe('part://2');
 });
 
 it('leaves nothing of a task but a record that expires', async () => {
   const backend = fresh();
-  const ann = modern((await openWorkshop('a', { backend })).url);
+  const ann = taskClient((await openWorkshop('a', { backend })).url);
   const id = await ann.start('echo');
   await ann.reach(id, 'completed');
   const record = `${prefixes.get(backend)}:tasks:${id}`;
-  await until(async () => expect(await redis.keys(`*${id}*`)).toEqual([record]));
+  await eventually(async () => expect(await redis.keys(`*${id}*`)).toEqual([record]));
   expect(await redis.pttl(record)).toBeGreaterThan(0);
 });

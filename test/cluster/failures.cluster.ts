@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
-import { ACCEPT, initialize, modern, resultOf, textOf, until } from '../support/workshop-clients.js';
+import { ACCEPT, textOf } from '../support/mcp-messages.js';
+import { eventually } from '../support/waiting.js';
+import { openSessionClient, resultOf, taskClient } from '../support/workshop-clients.js';
 import { startRedis, startReplica } from './cluster.js';
 
 type Replica = Awaited<ReturnType<typeof startReplica>>;
@@ -8,14 +10,14 @@ const CUT = { statusMessage: 'Cut (1/2)' };
 const UNAVAILABLE = { status: 503, message: 'This needs Redis, which is unavailable. Try again shortly.' };
 
 const allLog = (replicas: Replica[], text: string) =>
-  until(() => replicas.forEach(({ logged }) => expect(logged.join('\n')).toContain(text)));
+  eventually(() => replicas.forEach(({ logged }) => expect(logged.join('\n')).toContain(text)));
 
 /** Two replicas, with a task half done on the first. */
 async function begin(...flags: string[]) {
   const redis = await startRedis(...flags);
   const a = await startReplica('a', redis.url);
-  const id = await modern(a.url).start('build');
-  await modern(a.url).reach(id, CUT);
+  const id = await taskClient(a.url).start('build');
+  await taskClient(a.url).reach(id, CUT);
   return { redis, a, b: await startReplica('b', redis.url), id };
 }
 
@@ -23,7 +25,7 @@ it('finishes a task on the other replica after SIGKILL, without its finished ste
   const { a, b, id } = await begin();
   b.openGate();
   await a.kill();
-  expect(textOf((await modern(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on b');
+  expect(textOf((await taskClient(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on b');
 });
 
 it('does not let a replica that was taken for dead write its result', async () => {
@@ -31,27 +33,27 @@ it('does not let a replica that was taken for dead write its result', async () =
   a.signal('SIGSTOP');
   a.openGate();
   b.openGate();
-  const ended = await modern(b.url).reach(id, 'completed');
+  const ended = await taskClient(b.url).reach(id, 'completed');
   expect(textOf(ended.result)).toBe('job cut on a, finished on b');
   a.signal('SIGCONT');
-  await modern(a.url).reach(id, 'completed');
+  await taskClient(a.url).reach(id, 'completed');
   expect(await a.close()).toBe(0);
-  expect(await modern(b.url).get(id)).toEqual(ended);
+  expect(await taskClient(b.url).get(id)).toEqual(ended);
 });
 
 it('refuses what needs Redis while it is stopped, serves the rest, and recovers', async () => {
   const { redis, a, b, id } = await begin('--appendonly', 'yes');
-  const [known, unknown] = [await initialize(a.url), await initialize(b.url)];
+  const [known, unknown] = [await openSessionClient(a.url), await openSessionClient(b.url)];
   await known.request(a.url, 'resources/subscribe', { uri: 'part://1' });
   const stream = await known.stream(a.url);
-  const ann = modern(a.url);
+  const ann = taskClient(a.url);
   await redis.stop();
   await allLog([a, b], `Redis at 127.0.0.1:${redis.port} is unavailable`);
 
   // Redis stays down until each of these has been refused, so none of them waits for it.
   await expect(ann.get(id)).rejects.toMatchObject(UNAVAILABLE);
   await expect(ann.start('echo')).rejects.toMatchObject(UNAVAILABLE);
-  await expect(initialize(a.url)).rejects.toMatchObject(UNAVAILABLE);
+  await expect(openSessionClient(a.url)).rejects.toMatchObject(UNAVAILABLE);
   await expect(unknown.request(a.url, 'ping')).rejects.toMatchObject(UNAVAILABLE);
   await expect(known.request(a.url, 'resources/subscribe', { uri: 'part://2' })).rejects.toMatchObject(UNAVAILABLE);
   await expect(resultOf(known.end(a.url))).rejects.toMatchObject(UNAVAILABLE);
@@ -59,17 +61,17 @@ it('refuses what needs Redis while it is stopped, serves the rest, and recovers'
   expect(textOf(await resultOf(known.call(a.url, 'whoami')))).toMatch(/on a$/);
   const { inputRequests, requestState } = await ann.call('ask');
   const inputResponses = { [Object.keys(inputRequests)[0]!]: ACCEPT };
-  expect(textOf(await modern(b.url).call('ask', {}, { requestState, inputResponses }))).toBe('job: true');
+  expect(textOf(await taskClient(b.url).call('ask', {}, { requestState, inputResponses }))).toBe('job: true');
   for (const what of ['2', '1']) await ann.call('touch', { what });
   expect((await stream.next()).params.uri).toBe('part://1');
   a.openGate();
 
   await redis.start();
   await allLog([a, b], 'Redis is back');
-  expect(textOf((await modern(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on a');
+  expect(textOf((await taskClient(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on a');
   await ann.reach(await ann.start('echo'), 'completed');
   expect(await unknown.request(a.url, 'ping')).toEqual({});
-  await modern(b.url).call('touch', { what: '1' });
+  await taskClient(b.url).call('touch', { what: '1' });
   expect((await stream.next()).params.uri).toBe('part://1');
   for (const replica of [a, b]) {
     expect(await replica.close()).toBe(0);
@@ -79,33 +81,33 @@ it('refuses what needs Redis while it is stopped, serves the rest, and recovers'
 
 it('starts afresh when Redis comes back empty', async () => {
   const { redis, a, b, id } = await begin();
-  const old = await initialize(a.url);
+  const old = await openSessionClient(a.url);
   const stream = await old.stream(a.url);
   await redis.stop();
   await redis.start();
   await allLog([a, b], 'Redis is back');
   expect(await stream.next()).toBeUndefined();
   expect((await old.call(a.url, 'whoami')).status).toBe(404);
-  const ann = modern(b.url);
+  const ann = taskClient(b.url);
   await expect(ann.get(id)).rejects.toMatchObject({ code: -32602 });
   await ann.reach(await ann.start('echo'), 'completed');
-  expect(await (await initialize(a.url)).request(b.url, 'ping')).toEqual({});
+  expect(await (await openSessionClient(a.url)).request(b.url, 'ping')).toEqual({});
 });
 
 it('gives up on a Redis that has stopped answering', async () => {
   const { redis, a, id } = await begin();
   redis.signal('SIGSTOP');
-  await expect(modern(a.url).get(id)).rejects.toMatchObject(UNAVAILABLE);
+  await expect(taskClient(a.url).get(id)).rejects.toMatchObject(UNAVAILABLE);
   redis.signal('SIGCONT');
   a.openGate();
-  await modern(a.url).reach(id, 'completed');
+  await taskClient(a.url).reach(id, 'completed');
 });
 
 it('starts while Redis is down, and runs tasks once it is up', async () => {
   const redis = await startRedis();
   await redis.stop();
   const a = await startReplica('a', redis.url);
-  const ann = modern(a.url);
+  const ann = taskClient(a.url);
   expect(textOf(await ann.call('whoami'))).toMatch(/on a$/);
   await expect(ann.start('echo')).rejects.toMatchObject(UNAVAILABLE);
   await redis.start();
@@ -126,7 +128,7 @@ it('says that a password is wrong, without showing it', async () => {
   await allLog([bad], 'WRONGPASS');
   expect(await bad.close()).toBe(0);
   expect(bad.logged.join() + bad.stderr()).not.toContain('hush');
-  const ann = modern((await startReplica('good', `redis://:right@127.0.0.1:${port}`)).url);
+  const ann = taskClient((await startReplica('good', `redis://:right@127.0.0.1:${port}`)).url);
   await ann.reach(await ann.start('echo'), 'completed');
 });
 
@@ -137,9 +139,9 @@ it('stays out of database 0 when its own does not exist', async () => {
   const a = await startReplica('a', redis.url);
   a.openGate();
   lost.openGate();
-  const ann = modern(a.url);
+  const ann = taskClient(a.url);
   for (let turn = 0; turn < 6; turn++)
     expect(textOf((await ann.reach(await ann.start('build'), 'completed')).result)).toBe('job cut on a, finished on a');
-  await expect(modern(lost.url).start('echo')).rejects.toMatchObject(UNAVAILABLE);
+  await expect(taskClient(lost.url).start('echo')).rejects.toMatchObject(UNAVAILABLE);
   expect([await lost.close(), lost.logged.length, lost.stderr()]).toEqual([0, 2, '']);
 });

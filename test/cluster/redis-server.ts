@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { endProcess } from '../support/processes.js';
 
 if (spawnSync('redis-server', ['--version']).error) {
   throw new Error(
@@ -18,13 +19,6 @@ async function freePort(): Promise<number> {
   const { port } = server.address() as AddressInfo;
   await once(server.close(), 'close');
   return port;
-}
-
-/** Ends a process that a test started, and waits until it has gone. */
-export async function end(child: ChildProcess | undefined, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
-  if (child?.exitCode !== null || child.signalCode !== null) return;
-  child.kill(signal);
-  await once(child, 'exit');
 }
 
 /** A real Redis on a free loopback port, which can be stopped and started again. */
@@ -44,10 +38,10 @@ export async function redisServer(...flags: string[]) {
     port,
     url: `redis://127.0.0.1:${port}`,
     start,
-    stop: () => end(child, 'SIGTERM'),
+    stop: () => endProcess(child, 'SIGTERM'),
     signal: (signal: NodeJS.Signals) => child!.kill(signal),
     async remove() {
-      await end(child);
+      await endProcess(child);
       rmSync(dir, { recursive: true });
     },
   };

@@ -1,7 +1,7 @@
 // One replica of the workshop, as a process. Its arguments are its name and the URL of Redis.
 import { createServer } from 'ferrule';
 import { redisBackend } from 'ferrule/redis';
-import { Bench, workshopOptions, WorkshopModule } from '../support/fixtures/workshop.js';
+import { Bench, WorkshopModule, workshopOptions } from '../support/fixtures/workshop.js';
 
 const [name, redisUrl] = process.argv.slice(2) as [string, string];
 const bench = Object.assign(new Bench(), { name });

@@ -3,5 +3,11 @@ import base from '../vitest.config.js';
 
 export default defineConfig({
   ...base,
-  test: { include: ['test/cluster/*.cluster.ts'], testTimeout: 120_000, hookTimeout: 60_000, fileParallelism: false },
+  test: {
+    include: ['test/cluster/*.cluster.ts'],
+    setupFiles: ['test/support/each-file.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    fileParallelism: false,
+  },
 });

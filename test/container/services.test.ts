@@ -6,7 +6,8 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import ts from 'typescript';
 import { describe, expect, it } from 'vitest';
-import { boot, bootErrorOf, moduleOf } from '../support/boot.js';
+import { boot, bootErrorOf } from '../support/boot.js';
+import { moduleOf } from '../support/modules.js';
 
 /** Compiles and runs a user's file with other compiler options than ours. It must export `providers`. */
 function providersIn(source: string, compilerOptions: ts.CompilerOptions): unknown[] {
@@ -36,7 +37,7 @@ describe('code compiled without type metadata', () => {
   it('never gets the container in place of a defaulted parameter', async () => {
     const source = '@Service() class Notes { constructor(readonly limit = 5) {} } export const providers = [Notes];';
     const [Notes] = providersIn(source, { experimentalDecorators: true });
-    const app = await createTestApp(moduleOf(Notes));
+    const app = await createTestApp(moduleOf([Notes]));
     expect(await app.get(Notes as any)).toEqual({ limit: 5 });
     await app.close();
   });
@@ -106,7 +107,7 @@ describe('@OnStart', () => {
         events.push('request');
       }
     }
-    return moduleOf(Notes);
+    return moduleOf([Notes]);
   }
 
   it('is awaited before the first request, dependencies first', async () => {
@@ -137,7 +138,7 @@ it('retains no request-scoped service after 10,000 requests', async () => {
       stopped++;
     }
   }
-  const app = await createTestApp(moduleOf(Visit));
+  const app = await createTestApp(moduleOf([Visit]));
   for (let count = 0; count < 10_000; count++) await app.callTool('visit', {});
 
   setFlagsFromString('--expose-gc');

@@ -3,8 +3,9 @@ import { connect } from 'node:net';
 import { createServer } from 'ferrule';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { desk } from '../support/fixtures/desk.js';
-import { bearer, initialize, MOUNTS, openSocket, replyOf, serve } from '../support/serve.js';
-import { modern } from '../support/mcp-messages.js';
+import { bearer, initialize, modernRequest } from '../support/mcp-messages.js';
+import { ENTRANCES, replyOf, serve } from '../support/serve.js';
+import { openSocket } from '../support/web-socket.js';
 
 const auth = { verify: (subject: string) => ({ subject }) };
 const nested = (depth: number): object => (depth > 1 ? { a: nested(depth - 1) } : {});
@@ -23,16 +24,16 @@ function openBody(start: string) {
   return { body, end: () => controller.close(), drop: () => controller.error(new Error('dropped')) };
 }
 
-describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
+describe.each(ENTRANCES)('over HTTP (%s)', (entrance) => {
   test('messageBytes, with a length or without', async () => {
-    const { post } = await serve(desk().module, { limits: { messageBytes: 200_000 } }, mount);
+    const { post } = await serve(desk().module, { limits: { messageBytes: 200_000 } }, entrance);
     expect((await post(sized(200_000))).status).toBe(200);
     expect(await replyOf(await post(sized(200_001)))).toMatchObject(past('messageBytes', 413));
     expect(await replyOf(await post(openBody(sized(200_001)).body))).toMatchObject(past('messageBytes', 413));
   });
 
   test('queuedBytes holds unfinished bodies, and gets its room back when one is dropped', async () => {
-    const { post } = await serve(desk().module, { limits: { queuedBytes: 100_000 } }, mount);
+    const { post } = await serve(desk().module, { limits: { queuedBytes: 100_000 } }, entrance);
     const bodies = [openBody(sized(60_000)), openBody(sized(60_000))];
     const replies = bodies.map(({ body }, at) => post(body).then(async (got) => ({ at, ...(await replyOf(got)) })));
     const refused = await Promise.race(replies);
@@ -49,7 +50,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
 
   test('queuedBytes holds open requests by what they take in memory, and lets small ones by', async () => {
     const { module, entered, release } = desk();
-    const { call } = await serve(module, { limits: { queuedBytes: 100_000 } }, mount);
+    const { call } = await serve(module, { limits: { queuedBytes: 100_000 } }, entrance);
     const heavy = { items: Array.from({ length: 2000 }, () => ({})) };
     const open = call('wait', heavy);
     await entered(1);
@@ -61,20 +62,20 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
   });
 
   test('queuedBytes holds what the reader has yet to take', async () => {
-    const { call, logger } = await serve(desk().module, { limits: { queuedBytes: 2_000_000 } }, mount);
+    const { call, logger } = await serve(desk().module, { limits: { queuedBytes: 2_000_000 } }, entrance);
     expect((await call('flood')).result).toBeDefined();
     expect(logger.entries[0]!.message).toContain('was not sent: The reader is too far behind: limits.queuedBytes');
   });
 
   test('inputDepth', async () => {
-    const { call } = await serve(desk().module, {}, mount);
+    const { call } = await serve(desk().module, {}, entrance);
     expect((await call('take', nested(64))).result.content[0].text).toBe('taken');
     expect((await call('take', nested(65))).result.content[0].text).toContain('limits.inputDepth');
   });
 
   test('requestsInFlight, in a session', async () => {
     const { module, entered, release } = desk();
-    const { post, openSession } = await serve(module, { limits: { requestsInFlight: 2 } }, mount);
+    const { post, openSession } = await serve(module, { limits: { requestsInFlight: 2 } }, entrance);
     const [session, other] = [await openSession(), await openSession()];
     const open = [1, 2].map((id) => post(callOf('wait', id), session));
     await entered(2);
@@ -87,7 +88,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
 
   test('requestsInFlight, for a caller without a session, until one leaves', async () => {
     const { module, entered, aborted } = desk();
-    const { call, begin } = await serve(module, { auth, limits: { requestsInFlight: 2 } }, mount);
+    const { call, begin } = await serve(module, { auth, limits: { requestsInFlight: 2 } }, entrance);
     const leaving = new AbortController();
     for (const signal of [leaving.signal, undefined])
       begin('tools/call', { name: 'wait' }, bearer('alice'), { signal }).catch(() => undefined);
@@ -102,7 +103,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
     const { post, send, begin, call, openSession } = await serve(
       desk().module,
       { limits: { sessions: 2, requestsInFlight: 1 } },
-      mount,
+      entrance,
     );
     const [headers] = [await openSession(), await openSession()];
     expect(await replyOf(await post(initialize()))).toMatchObject(past('sessions', 503));
@@ -117,7 +118,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
   });
 
   test('sessionBytes', async () => {
-    const { post, openSession } = await serve(desk().module, { limits: { sessionBytes: 5000, sessions: 1 } }, mount);
+    const { post, openSession } = await serve(desk().module, { limits: { sessionBytes: 5000, sessions: 1 } }, entrance);
     const large = initialize({ name: 'x'.repeat(5000), version: '1' });
     expect(await replyOf(await post(large))).toMatchObject(past('sessionBytes', 413));
     const session = await openSession();
@@ -131,7 +132,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
 
   test('sessionIdleMs spares a session that is used, or has a stream', async () => {
     vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] });
-    const { post, send, openSession } = await serve(desk().module, {}, mount);
+    const { post, send, openSession } = await serve(desk().module, {}, entrance);
     const sessions = [await openSession(), await openSession(), await openSession()];
     const stream = await send('/mcp', { headers: sessions[2] });
     await vi.advanceTimersByTimeAsync(29 * 60_000);
@@ -143,7 +144,7 @@ describe.each(MOUNTS)('over HTTP (%s)', (mount) => {
 
   test('rateLimit is per caller, says when to come back, and refills', async () => {
     vi.useFakeTimers({ toFake: ['performance'] });
-    const { call } = await serve(desk().module, { auth, rateLimit: { requests: 2, perMs: 60_000 } }, mount);
+    const { call } = await serve(desk().module, { auth, rateLimit: { requests: 2, perMs: 60_000 } }, entrance);
     const as = (name: string) => call('take', {}, bearer(name));
     const statuses = async (...names: string[]) =>
       (await Promise.all(names.map(as))).map(({ status }) => status).sort();
@@ -253,7 +254,7 @@ describe('over WebSocket', () => {
     const { module, entered, aborted } = desk();
     const { url, call } = await serve(module, { auth, rateLimit: { requests: 2, perMs: 3_600_000 } });
     const client = await openSocket(url, bearer('alice'));
-    const { message } = modern('tools/call', { name: 'wait' });
+    const { message } = modernRequest('tools/call', { name: 'wait' });
     client.socket.send(JSON.stringify(message));
     await entered(1);
     expect((await call('take', {}, bearer('alice'))).status).toBe(200);

@@ -7,19 +7,15 @@ import express from 'express';
 import { createServer } from 'ferrule';
 import { Hono } from 'hono';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import {
-  listen,
-  moduleOf,
-  nodeArgs,
-  officialClient,
-  paramsOf,
-  textOf,
-  until,
-  urlOf,
-  webSocketTransport,
-} from '../support/apps.js';
+import { listen } from '../support/apps.js';
+import { argsToRun } from '../support/commands.js';
 import { ICONS, Notes } from '../support/fixtures/notes.js';
-import { faultsOf, LEGACY, MODERN, REVISIONS } from './wire-check.js';
+import { urlOf } from '../support/loopback.js';
+import { LEGACY, MODERN, paramsOf, REVISIONS, textOf } from '../support/mcp-messages.js';
+import { moduleOf } from '../support/modules.js';
+import { officialClient, webSocketTransport } from '../support/official-client.js';
+import { until } from '../support/waiting.js';
+import { faultsOf } from './wire-check.js';
 
 const NOTES = { name: 'notes', version: '1.2.3', instructions: 'Keeps notes.', providers: [Notes] };
 
@@ -42,7 +38,8 @@ function overHttp(url: string) {
 }
 
 const TRANSPORTS: Record<string, () => Promise<Transport & { isStreaming?: boolean }>> = {
-  stdio: async () => new StdioClientTransport({ command: process.execPath, args: nodeArgs('notes-main.ts') }),
+  stdio: async () =>
+    new StdioClientTransport({ command: process.execPath, args: argsToRun('test/support/fixtures/notes-main.ts') }),
   HTTP: async () => overHttp((await listen(NOTES)).url),
   WebSocket: async () => webSocketTransport((await listen(NOTES)).url),
   Express: async () => overHttp(await urlOf(express().all('/mcp', unlistened().handler).listen(0, '127.0.0.1'))),

@@ -1,10 +1,6 @@
 import * as v1 from '@modelcontextprotocol/sdk/types.js';
 import { specTypeSchemas } from '@modelcontextprotocol/server';
-
-export const MODERN = '2026-07-28';
-export const LEGACY = '2025-11-25';
-export const ERAS = [MODERN, LEGACY];
-export const REVISIONS = [MODERN, LEGACY, '2025-06-18', '2025-03-26', '2024-11-05'];
+import { MODERN } from '../support/mcp-messages.js';
 
 const RESULTS: Record<string, string> = {
   initialize: 'InitializeResult',

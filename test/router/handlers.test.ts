@@ -17,8 +17,12 @@ import {
   UseInterceptors,
 } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { listen, memoryLogger, moduleOf, officialClient, paramsOf, start, textOf, until } from '../support/apps.js';
-import { ERAS, LEGACY, MODERN } from '../mcp/wire-check.js';
+import { listen, start } from '../support/apps.js';
+import { memoryLogger } from '../support/logger.js';
+import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../support/mcp-messages.js';
+import { moduleOf } from '../support/modules.js';
+import { officialClient } from '../support/official-client.js';
+import { until } from '../support/waiting.js';
 
 class Count {
   @IsInt() n!: number;

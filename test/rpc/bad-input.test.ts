@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { checkout, folderWith } from '../support/folders.js';
+import { folderWith } from '../support/folders.js';
+import { checkout, inCheckout } from '../support/paths.js';
 import { startFaulty } from './start-faulty.js';
 
 type Wire = ReturnType<typeof startFaulty>;
@@ -99,7 +100,7 @@ describe.each(['2026-07-28', '2025-11-25'])('an MCP server on stdio, %s', (proto
 
 describe('server.wrap', () => {
   async function wrapped() {
-    const wire = startFaulty(process.execPath, join(checkout, 'test/spine/fixtures/raw-agent.mjs'));
+    const wire = startFaulty(process.execPath, inCheckout('test/rpc/fixtures/raw-agent.mjs'));
     await wire.request('initialize', { protocolVersion: 1 });
     for (let count = 0; count < 2; count++) await wire.request('session/new', { cwd: checkout, mcpServers: [] });
     const prompt = (sessionId: string, text: string, fault?: string) =>

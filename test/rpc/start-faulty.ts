@@ -1,30 +1,22 @@
-import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { onTestFinished } from 'vitest';
-import { argsToRun, checkout } from '../support/folders.js';
+import { commandToRun } from '../support/commands.js';
+import { startProcess } from '../support/processes.js';
 
 /** The faulty module in a process of its own, spoken to line by line, so that no client hides a stray reply. */
 export function startFaulty(...agent: string[]) {
-  const child = spawn(process.execPath, [...argsToRun('test/spine/fixtures/faulty.ts'), ...agent], { cwd: checkout });
-  const closed = once(child, 'close');
+  const { child, lines, ended } = startProcess(commandToRun('test/rpc/fixtures/faulty.ts', ...agent));
   const events = new EventEmitter();
   const messages: any[] = [];
   const owed: unknown[] = [];
-  let [stderr, lastId] = ['', 0];
-  child.stdin.on('error', () => undefined);
-  child.stderr.on('data', (text) => (stderr += text));
-  createInterface({ input: child.stdout }).on('line', (line) =>
-    events.emit('message', messages.push(JSON.parse(line))),
-  );
-  onTestFinished(() => void child.kill());
+  let lastId = 0;
+  lines().on('line', (line) => events.emit('message', messages.push(JSON.parse(line))));
 
   /** The first message from now on that fits. */
   async function next(fits: (message: any) => boolean): Promise<any> {
-    const ended = closed.then(() => 'ended');
+    const early = ended.then(() => 'ended');
     for (let at = messages.length; ; at++) {
-      if (at === messages.length && (await Promise.race([once(events, 'message'), ended])) === 'ended')
-        throw new Error(`The process ended first:\n${stderr}`);
+      if (at === messages.length && (await Promise.race([once(events, 'message'), early])) === 'ended')
+        throw new Error(`The process ended first:\n${(await ended).stderr}`);
       if (fits(messages[at])) return messages[at];
     }
   }
@@ -50,7 +42,7 @@ export function startFaulty(...agent: string[]) {
     hangUp: () => child.stdin.end(),
     /** Waits for the process to end, and gives the ids that were owed a reply and those that got one. */
     async ended() {
-      const [code] = await closed;
+      const { code, stderr } = await ended;
       const answered = messages.filter(({ method }) => !method).map(({ id }) => id);
       return { code, stderr, owed: sorted(owed), answered: sorted(answered) };
     },

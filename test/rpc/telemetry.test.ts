@@ -8,8 +8,9 @@ import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '
 import { type AcpContext, ask, createAgent, createConductor, createServer, Module } from 'ferrule';
 import { OnNotification, OnRequest, Resource, Service, Tool, ToolError } from 'ferrule';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { bearer, openSocket, serve } from '../support/serve.js';
-import { modern } from '../support/mcp-messages.js';
+import { bearer, modernRequest } from '../support/mcp-messages.js';
+import { serve } from '../support/serve.js';
+import { openSocket } from '../support/web-socket.js';
 
 const [TRACE_ID, PARENT_ID] = ['0af7651916cd43dd8448eb211c80319c', '00f067aa0ba902b7'];
 const _meta = { traceparent: `00-${TRACE_ID}-${PARENT_ID}-01`, baggage: 'tenant=acme' };
@@ -153,7 +154,7 @@ describe('ACP', () => {
       async prompt(params: any, ctx: AcpContext) {
         seen.meta = params._meta;
         await ctx.confirm('May I?');
-        const { message } = modern('tools/call', { name: 'price' });
+        const { message } = modernRequest('tools/call', { name: 'price' });
         const { command, args, env } = seen.server;
         const relay = spawn(command, args, {
           env: Object.fromEntries(env.map(({ name, value }: any) => [name, value])),

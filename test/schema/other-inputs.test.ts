@@ -1,7 +1,8 @@
 import { IsBoolean, IsIn, IsInt, IsOptional, Min } from 'class-validator';
 import { type Context, Module, NoInput, OnRequest, Prompt, Resource, Tool } from 'ferrule';
 import { describe, expect, it } from 'vitest';
-import { start, textOf } from './probes.js';
+import { start } from '../support/apps.js';
+import { textOf } from '../support/mcp-messages.js';
 
 class Query {
   @IsInt() @Min(1) page!: number;

@@ -3,7 +3,9 @@ import * as v from 'class-validator';
 import { Nullable } from 'ferrule';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { classWith, mistakesIn, moduleWith, start, textOf, toolGiving } from './probes.js';
+import { start } from '../support/apps.js';
+import { textOf } from '../support/mcp-messages.js';
+import { classWith, mistakesIn, moduleWith, toolGiving } from './probes.js';
 
 class Author {
   @v.IsString() name!: string;

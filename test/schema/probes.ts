@@ -1,8 +1,12 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
-import { BootError, createServer, Module, NoInput, Tool } from 'ferrule';
+import { BootError, createServer, NoInput, Tool } from 'ferrule';
 import { createTestApp } from 'ferrule/testing';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
+import { start } from '../support/apps.js';
+import { memoryLogger } from '../support/logger.js';
+import { textOf } from '../support/mcp-messages.js';
+import { moduleOf } from '../support/modules.js';
 
 type ToolOptions = Parameters<typeof Tool>[0];
 type AppOptions = Parameters<typeof createTestApp>[1];
@@ -15,20 +19,8 @@ export function moduleWith(options: ToolOptions, run: (input: any) => unknown = 
       return run(input);
     }
   }
-  @Module({ providers: [Probe] })
-  class App {}
-  return App;
+  return moduleOf([Probe]);
 }
-
-/** A test app that closes with the test. */
-export async function start(module: Parameters<typeof createTestApp>[0], options?: AppOptions) {
-  const app = await createTestApp(module, options);
-  onTestFinished(() => app.close());
-  return app;
-}
-
-/** The text of a tool's result. */
-export const textOf = (result: any): string => result.content[0].text;
 
 /** A tool that takes `input`, seen as a client sees it. */
 export async function toolTaking(input: any, options?: AppOptions) {
@@ -63,9 +55,7 @@ export async function toolTaking(input: any, options?: AppOptions) {
 /** A tool that declares `output`, and returns what it is told to. */
 export async function toolGiving(output: any, options?: AppOptions) {
   let next: unknown;
-  const logged: string[] = [];
-  const log = (...parts: unknown[]) => void logged.push(parts.filter((part) => typeof part === 'string').join(' '));
-  const logger = { debug: log, info: log, warn: log, error: log };
+  const logger = memoryLogger();
   const app = await start(
     moduleWith({ output }, () => next),
     { logger, ...options },
@@ -74,7 +64,7 @@ export async function toolGiving(output: any, options?: AppOptions) {
   const schema = listing!.outputSchema as any;
   const call = (value: unknown) => {
     next = value;
-    logged.length = 0;
+    logger.lines.length = 0;
     return app.callTool('probe', {});
   };
   return {
@@ -92,7 +82,7 @@ export async function toolGiving(output: any, options?: AppOptions) {
       const result = await call(value);
       expect(result.isError).toBe(true);
       expect(result.structuredContent).toBeUndefined();
-      return logged.join('\n');
+      return logger.lines.join('\n');
     },
   };
 }

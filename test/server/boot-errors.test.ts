@@ -19,7 +19,9 @@ import {
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { BOOT_CODES, type BootCode } from '../../src/api/boot-error.js';
-import { boot, bootErrorOf, moduleOf } from '../support/boot.js';
+import { boot, bootErrorOf } from '../support/boot.js';
+import { moduleOf } from '../support/modules.js';
+import { inCheckout } from '../support/paths.js';
 
 /** A class whose one method, `run`, has these decorators and no parameters. */
 function classWith(...decorators: any[]) {
@@ -65,12 +67,12 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
   ],
   BAD_PROVIDER: [
     ['App.providers[0]', () => boot({ provide: 'name' })],
-    ['App.providers[0]', () => boot(moduleOf())],
+    ['App.providers[0]', () => boot(moduleOf([]))],
     ['Subject.run', () => boot(classWith(Tool(), UseGuards(new Open() as never)))],
   ],
   BAD_OPTION: [
     ['Open', () => boot({ provide: Open, useClass: Open, scope: 'forever' })],
-    ['options.allowedOrigins', () => createServer(moduleOf(), { allowedOrigins: '*' as never })],
+    ['options.allowedOrigins', () => createServer(moduleOf([]), { allowedOrigins: '*' as never })],
     ['Subject.run', () => boot(classWith(Tool({ timeoutMs: -1 })))],
     ['Subject.run', () => boot(classWith(OnRequest('ping', { protocol: 'http' as never })))],
   ],
@@ -161,7 +163,7 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
   UNKNOWN_NAME: [
     ['Subject.run', () => boot(classWith(Complete('missing', 'id')))],
     ['Subject.run', () => boot(classWith(ListResources('note://{id}')))],
-    ['options.tools.only', () => createServer(moduleOf(classWith(Tool())), { tools: { only: ['ran'] } })],
+    ['options.tools.only', () => createServer(moduleOf([classWith(Tool())]), { tools: { only: ['ran'] } })],
   ],
   BAD_TEMPLATE: [
     ['Subject.run', () => boot(classWith(Resource('note://{id')))],
@@ -249,9 +251,7 @@ it('serves tool names that only some clients refuse', () => {
 });
 
 it('has one entry with a fix in docs/errors.md for each code, and no other', () => {
-  const entries = readFileSync(new URL('../../docs/errors.md', import.meta.url), 'utf8')
-    .split('\n### ')
-    .slice(1);
+  const entries = readFileSync(inCheckout('docs/errors.md'), 'utf8').split('\n### ').slice(1);
   expect(entries.map((entry) => entry.split('\n')[0]).sort()).toEqual([...BOOT_CODES].sort());
   for (const entry of entries) expect(entry).toMatch(/\nFix: \S/);
 });

@@ -1,10 +1,11 @@
 import { createServer, Module, OnStart, Service } from 'ferrule';
 import { expect, onTestFinished, test } from 'vitest';
 import { desk } from '../support/fixtures/desk.js';
-import { MOUNTS, RecordingLogger, serve } from '../support/serve.js';
+import { memoryLogger } from '../support/logger.js';
+import { ENTRANCES, serve } from '../support/serve.js';
 
-test.each(MOUNTS)('health needs no token, and moves with healthPath (%s)', async (mount) => {
-  const { send } = await serve(desk().module, { auth: { verify: () => undefined }, healthPath: '/up' }, mount);
+test.each(ENTRANCES)('health needs no token, and moves with healthPath (%s)', async (entrance) => {
+  const { send } = await serve(desk().module, { auth: { verify: () => undefined }, healthPath: '/up' }, entrance);
   expect((await send('/up')).status).toBe(200);
   expect((await send('/up', { method: 'HEAD' })).status).toBe(200);
   expect((await send('/health')).ok).toBe(false);
@@ -32,9 +33,9 @@ test('a probe may call by any address, and is told of a failed start and of a cl
   expect(await probe()).toEqual({ status: 'draining' });
 });
 
-test.each(MOUNTS)('a request that outlasts shutdownMs is answered and aborted (%s)', async (mount) => {
+test.each(ENTRANCES)('a request that outlasts shutdownMs is answered and aborted (%s)', async (entrance) => {
   const { module, entered, aborted } = desk();
-  const { server, call } = await serve(module, { limits: { shutdownMs: 1 } }, mount);
+  const { server, call } = await serve(module, { limits: { shutdownMs: 1 } }, entrance);
   const open = call('wait');
   await entered(1);
   const [reply] = await Promise.all([open, aborted(), server.close()]);
@@ -52,7 +53,7 @@ test.each([
 ])('listening on %s with the auth %j gives %i warnings', async (host, auth, count) => {
   @Module()
   class Empty {}
-  const logger = new RecordingLogger();
+  const logger = memoryLogger();
   const server = createServer(Empty, { auth, logger });
   onTestFinished(() => server.close());
   await server.listen({ port: 0, host });

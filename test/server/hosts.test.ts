@@ -2,9 +2,11 @@ import express from 'express';
 import fastify from 'fastify';
 import { createServer, Service, Tool } from 'ferrule';
 import { expect, onTestFinished, test } from 'vitest';
-import { moduleOf, officialClient, textOf, urlOf } from '../support/apps.js';
-import { post, rpc } from '../support/raw-http.js';
-import { ERAS } from '../mcp/wire-check.js';
+import { urlOf } from '../support/loopback.js';
+import { ERAS, rpc, textOf } from '../support/mcp-messages.js';
+import { moduleOf } from '../support/modules.js';
+import { officialClient } from '../support/official-client.js';
+import { post } from '../support/raw-http.js';
 
 @Service()
 class Hello {

@@ -2,10 +2,11 @@ import * as f from 'ferrule';
 import { redisBackend } from 'ferrule/redis';
 import { createTestApp, createTestChain } from 'ferrule/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { boot, bootErrorOf, moduleOf } from '../support/boot.js';
+import { boot, bootErrorOf } from '../support/boot.js';
+import { moduleOf } from '../support/modules.js';
 
 const loose = f as any;
-const Empty = moduleOf();
+const Empty = moduleOf([]);
 
 function bootMethod(decorator: any) {
   class Subject {
@@ -25,7 +26,7 @@ async function addToCatalog(item: any) {
   class Admin {
     constructor(readonly catalog: f.Catalog) {}
   }
-  const app = await createTestApp(moduleOf(Admin));
+  const app = await createTestApp(moduleOf([Admin]));
   onTestFinished(() => app.close());
   app.get(Admin).catalog.add(item);
 }

@@ -1,21 +1,36 @@
 import { expect, test } from 'vitest';
-import { bearer, openSocket, replyOf } from '../support/serve.js';
-import { post, start, startTrackers } from '../support/trackers.js';
-import { modern } from '../support/mcp-messages.js';
+import { commandToRun } from '../support/commands.js';
+import { bearer, modernRequest } from '../support/mcp-messages.js';
+import { startProcess } from '../support/processes.js';
+import { modern } from '../support/raw-http.js';
+import { fetchClient, replyOf } from '../support/serve.js';
+import { startTrackers } from '../support/trackers.js';
+import { openSocket } from '../support/web-socket.js';
+
+function startChild(options: object) {
+  const { child, lines, ended } = startProcess(commandToRun('test/server/fixtures/child.ts', JSON.stringify(options)));
+  const printed = lines()[Symbol.asyncIterator]();
+  return {
+    child,
+    ended: ended.then(({ code, stderr }) => ({ code, stderr })),
+    line: async (): Promise<string> => (await printed.next()).value,
+  };
+}
 
 test('on SIGTERM health fails, new work is refused, open work ends, and then the services stop', async () => {
-  const { child, line, ended } = start('child.ts', { port: 0, limits: { shutdownMs: 60_000 } });
+  const { child, line, ended } = startChild({ port: 0, limits: { shutdownMs: 60_000 } });
   const url = await line();
   const health = () => fetch(new URL('/health', url)).then(async (got) => [got.status, await got.json()]);
   expect(await health()).toEqual([200, { status: 'ok' }]);
+  const { begin } = fetchClient(url);
   const socket = await openSocket(url);
-  const listening = await post(url, 'subscriptions/listen', { notifications: { toolsListChanged: true } });
-  const open = await post(url, 'tools/call', { name: 'wait', _meta: { progressToken: 1 } });
+  const listening = await begin('subscriptions/listen', { notifications: { toolsListChanged: true } });
+  const open = await begin('tools/call', { name: 'wait', _meta: { progressToken: 1 } });
 
   child.kill('SIGTERM');
   expect((await replyOf(listening)).result).toBeDefined();
   expect(await health()).toEqual([503, { status: 'draining' }]);
-  const refused = await post(url, 'tools/call', { name: 'take' });
+  const refused = await begin('tools/call', { name: 'take' });
   expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '1']);
   expect((await socket.call('take')).error.message).toBe('The server is shutting down');
   await expect(openSocket(url)).rejects.toMatchObject({ status: 503 });
@@ -28,9 +43,11 @@ test('on SIGTERM health fails, new work is refused, open work ends, and then the
 
 test('on stdio each limit holds, and SIGTERM ends what outlasts shutdownMs', async () => {
   const limits = { messageBytes: 1000, inputDepth: 3, requestsInFlight: 2, shutdownMs: 10 };
-  const { child, line, ended } = start('child.ts', { limits });
+  const { child, line, ended } = startChild({ limits });
   const send = (name: string, args = {}, bytes = 0) =>
-    child.stdin.write(`${JSON.stringify(modern('tools/call', { name, arguments: args }).message).padEnd(bytes)}\n`);
+    child.stdin.write(
+      `${JSON.stringify(modernRequest('tools/call', { name, arguments: args }).message).padEnd(bytes)}\n`,
+    );
   const answerTo = (...request: Parameters<typeof send>) => (send(...request), line());
   expect(await answerTo('take', { a: { b: {} } }, 1000)).toContain('taken');
   expect(await answerTo('take', {}, 1001)).toContain('limits.messageBytes');
@@ -47,8 +64,8 @@ test('the tracker example runs as its page says, with a real issuer and a task',
   const { urls, sign, asAlice } = await startTrackers(1);
   const url = urls[0]!;
   const file = { name: 'file', arguments: { title: 'First' } };
-  expect((await post(url, 'tools/call', file)).status).toBe(401);
-  expect((await post(url, 'tools/call', file, bearer(await sign({ scope: 'issues:read' })))).status).toBe(403);
+  expect((await modern(url, 'tools/call', file)).status).toBe(401);
+  expect((await modern(url, 'tools/call', file, bearer(await sign({ scope: 'issues:read' })))).status).toBe(403);
   await asAlice(url, 'tools/call', file);
   const { taskId } = await asAlice(url, 'tools/call', { name: 'report' });
   await expect

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { modern } from '../support/mcp-messages.js';
-import { initialize, legacy, replyOf, startTarget } from './target.js';
+import { modernRequest, rpc } from '../support/mcp-messages.js';
+import { initialize, replyOf, startTarget } from './target.js';
 
 const MESSAGE_BYTES = 4 * 1024 * 1024;
 /** Far above what a refusal takes, since the machine may be busy. Each time is printed. */
@@ -77,7 +77,7 @@ export async function edges() {
 
   const listen = async (count: number) => {
     const resourceSubscriptions = times(count, (at) => `n://${at}`);
-    const { message, headers } = modern('subscriptions/listen', { notifications: { resourceSubscriptions } });
+    const { message, headers } = modernRequest('subscriptions/listen', { notifications: { resourceSubscriptions } });
     const response = await target.begin('user', message, headers);
     if (response.statusCode !== 200) return replyOf(response);
     for await (const chunk of response) return { result: String(chunk).includes('acknowledged') };
@@ -90,7 +90,7 @@ export async function edges() {
   const opened: any[] = [];
   await served('10,000 sessions', async () => {
     while (opened.length < 9999) opened.push(...(await Promise.all(times(99, () => post(initialize())))));
-    return [...opened, await post(legacy('ping'), { 'mcp-session-id': opened[0].session })];
+    return [...opened, await post(rpc('ping'), { 'mcp-session-id': opened[0].session })];
   });
   await check('one more session', 'sessions', () => post(initialize()));
   await served('4 MiB of empty objects, beside them', () => post(fullOf('take', '{}')));

@@ -3,12 +3,10 @@ import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Headers, modern, readMessages } from '../support/mcp-messages.js';
-
-export const legacy = (method: string, params?: object, id = 1) => ({ jsonrpc: '2.0', id, method, params });
+import { type HeaderMap, LEGACY, modernRequest, readMessages, rpc } from '../support/mcp-messages.js';
 
 export const initialize = (name = 'soak') =>
-  legacy('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name, version: '1' } });
+  rpc('initialize', { protocolVersion: LEGACY, capabilities: {}, clientInfo: { name, version: '1' } });
 
 export async function replyOf(response: IncomingMessage) {
   const body = await text(response);
@@ -29,7 +27,7 @@ export async function startTarget(limits: object) {
   const agent = new Agent({ keepAlive: true });
 
   /** A request whose body is still to be written. */
-  function open(user: string, headers: Headers = {}, method = 'POST') {
+  function open(user: string, headers: HeaderMap = {}, method = 'POST') {
     const all = { authorization: `Bearer ${user}`, 'content-type': 'application/json', ...headers };
     const outgoing = request({ hostname, port, path, method, agent, headers: all });
     const response = new Promise<IncomingMessage>((resolve, reject) =>
@@ -39,7 +37,7 @@ export async function startTarget(limits: object) {
     return { outgoing, response };
   }
 
-  function begin(user: string, body: unknown, headers?: Headers) {
+  function begin(user: string, body: unknown, headers?: HeaderMap) {
     const { outgoing, response } = open(user, headers);
     outgoing.end(typeof body === 'string' ? body : JSON.stringify(body));
     return response;
@@ -59,7 +57,7 @@ export async function startTarget(limits: object) {
     post,
     state,
     ask(user: string, method: string, params?: object) {
-      const { message, headers } = modern(method, params);
+      const { message, headers } = modernRequest(method, params);
       return post(user, message, headers);
     },
     async until(what: string, holds: (now: Awaited<ReturnType<typeof state>>) => boolean) {

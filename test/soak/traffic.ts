@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { modern } from '../support/mcp-messages.js';
-import { initialize, legacy, startTarget, type Target } from './target.js';
+import { modernRequest, rpc } from '../support/mcp-messages.js';
+import { initialize, startTarget, type Target } from './target.js';
 
 const WORKERS = 24;
 const CALLS_A_VISIT = 100;
@@ -62,8 +62,8 @@ class Traffic {
     assert.equal(textOf(await ask(user, 'tools/call', { ...tool('ask', 7), requestState, inputResponses })), 'false 7');
 
     for (const { message, headers } of [
-      modern('tools/call', withProgress({ name: 'wait' })),
-      modern('subscriptions/listen', { notifications: { resourceSubscriptions: ['n://1'] } }),
+      modernRequest('tools/call', withProgress({ name: 'wait' })),
+      modernRequest('subscriptions/listen', { notifications: { resourceSubscriptions: ['n://1'] } }),
     ])
       (await begin(user, message, headers)).destroy();
     const { outgoing } = open(user, { 'content-length': '100000' });
@@ -79,12 +79,12 @@ class Traffic {
     stream.outgoing.end();
     await stream.response;
     let id = 0;
-    const ask: Ask = (method, params) => post(user, legacy(method, params, ++id), headers);
+    const ask: Ask = (method, params) => post(user, rpc(method, params, ++id), headers);
     assert.equal(textOf(await ask('tools/call', { name: 'count' })), '1');
     assert.deepEqual((await ask('resources/subscribe', { uri: 'n://1' })).result, {});
     await this.#calls(ask, user, 2);
-    assert.equal((await post('stranger', legacy('ping'), headers)).status, 404);
-    (await this.target.begin(user, legacy('tools/call', withProgress({ name: 'wait' }), ++id), headers)).destroy();
+    assert.equal((await post('stranger', rpc('ping'), headers)).status, 404);
+    (await this.target.begin(user, rpc('tools/call', withProgress({ name: 'wait' }), ++id), headers)).destroy();
     stream.outgoing.destroy();
     this.counts.dropped += 2;
     this.counts.abandonedSessions++;
@@ -104,7 +104,7 @@ class Traffic {
     await once(socket, 'open');
     const send = (id: unknown, json: string) => (socket.send(json), new Promise<any>((got) => waiting.set(id, got)));
     const ask: Ask = (method, params) => {
-      const { message } = modern(method, params);
+      const { message } = modernRequest(method, params);
       return send(message.id, JSON.stringify(message));
     };
     void ask('tools/call', { name: 'wait' });

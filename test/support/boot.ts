@@ -1,15 +1,9 @@
-import { BootError, createServer, Module } from 'ferrule';
+import { BootError, createServer } from 'ferrule';
 import { expect } from 'vitest';
-
-/** A module of these providers. */
-export function moduleOf(...providers: any[]) {
-  @Module({ providers })
-  class App {}
-  return App;
-}
+import { moduleOf } from './modules.js';
 
 /** Checks a module of these providers, as `createServer` does. */
-export const boot = (...providers: any[]) => createServer(moduleOf(...providers));
+export const boot = (...providers: any[]) => createServer(moduleOf(providers));
 
 /** The `BootError` that some work must throw. */
 export async function bootErrorOf(work: () => unknown): Promise<BootError> {

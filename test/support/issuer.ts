@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from 'jose';
-import { host } from './serve.js';
+import { host } from './loopback.js';
 
 export const RESOURCE = 'https://mcp.example/mcp';
 

@@ -1,11 +1,14 @@
-import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { connect, type ConnectOptions, type Program } from 'ferrule';
 import { onTestFinished } from 'vitest';
-import { fixture } from '../acp/commands.js';
+import { cleanUp, closing } from './clean-up.js';
+import { memoryLogger } from './logger.js';
+import { envelope } from './mcp-messages.js';
+import { inCheckout } from './paths.js';
+import { startProcess } from './processes.js';
 
 /** One end of a connection, played by a test message by message. */
 export class RawEnd extends EventEmitter {
@@ -76,57 +79,31 @@ export async function puppet() {
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   const socket = once(server, 'connection').then(([connected]) => connected as Socket);
-  const command = [process.execPath, fixture('puppet.mjs'), String((server.address() as any).port)];
+  const command = [
+    process.execPath,
+    inCheckout('test/support/fixtures/puppet.mjs'),
+    String((server.address() as any).port),
+  ];
   return { command, socket, end: async () => new RawEnd(await socket, await socket) };
 }
 
-/** Starts a command, which ends with the test. */
-export function start([command, ...args]: string[]) {
-  const child = spawn(command, args);
-  child.stderr.resume();
+/** Starts an agent or a proxy, which must exit when its stdin closes at the end of the test. */
+export function startComponent(command: string[]) {
+  const { child } = startProcess(command);
   const exited = once(child, 'exit');
-  onTestFinished(async () => {
-    child.stdin.end();
-    await exited;
-  });
+  cleanUp(() => (child.stdin.end(), exited));
   return Object.assign(child, { exited });
 }
 
 /** Starts a command, and plays its client or its conductor. */
 export function drive(command: string[]) {
-  const child = start(command);
+  const child = startComponent(command);
   return Object.assign(new RawEnd(child.stdout, child.stdin), { child });
 }
 
-/** A logger that keeps its lines. */
-export function logs() {
-  const lines: string[] = [];
-  const keep = (_fields: unknown, message: string) => void lines.push(message);
-  return { lines, logger: { debug: keep, info: keep, warn: keep, error: keep } };
-}
-
-/** Closes something when the test ends. */
-export function closing<T extends { close(): unknown }>(open: T): T {
-  onTestFinished(async () => void (await open.close()));
-  return open;
-}
-
-export const open = async (agent: Program, options?: ConnectOptions) =>
-  closing(await connect(agent, { logger: logs().logger, ...options }));
-
-export const V1 = {
-  protocolVersion: 1,
-  agentCapabilities: {
-    loadSession: true,
-    mcpCapabilities: { acp: true },
-    sessionCapabilities: { resume: {}, fork: {}, close: {} },
-  },
-};
-export const V2 = {
-  protocolVersion: 2,
-  info: { name: 'raw', version: '1' },
-  capabilities: { session: { mcp: { acp: {} }, fork: {} } },
-};
+/** Our client, which closes with the test. */
+export const openClient = async (agent: Program, options?: ConnectOptions) =>
+  closing(await connect(agent, { logger: memoryLogger(), ...options }));
 
 /** Our client, and an agent that the test plays. `around` puts a chain between them. */
 export async function withRawAgent(
@@ -134,7 +111,7 @@ export async function withRawAgent(
   { around = (agent) => agent, ...options }: ConnectOptions & { around?: (agent: string[]) => Program } = {},
 ) {
   const { command, end } = await puppet();
-  const connecting = open(around(command), { protocolVersion: greeting.protocolVersion, ...options });
+  const connecting = openClient(around(command), { protocolVersion: greeting.protocolVersion, ...options });
   const agent = await end();
   const initialize = await agent.answer('initialize', greeting);
   const client = await connecting;
@@ -148,35 +125,6 @@ export async function withRawAgent(
   return { client, agent, initialize, newSession };
 }
 
-export const chunk = (text: string, messageId?: string) => ({
-  sessionUpdate: 'agent_message_chunk',
-  content: { type: 'text', text },
-  ...(messageId && { messageId }),
-});
-export const state = (name: string, rest?: object) => ({ sessionUpdate: 'state_update', state: name, ...rest });
-export const textOf = (result: any) => result.content[0].text;
-export const prompt = (sessionId: string, text: string) => ({ sessionId, prompt: [{ type: 'text', text }] });
-
-/** The params of a permission request, with its options in the order that Gemini CLI lists them. */
-export const permission = (sessionId: string, kinds = ['allow_always', 'allow_once', 'reject_once']): any => ({
-  sessionId,
-  title: 'Edit',
-  toolCall: { toolCallId: 't' },
-  options: kinds.map((kind, at) => ({ kind, name: kind, optionId: `${kind} ${at}` })),
-});
-
-/** A promise, and the function that resolves it. */
-export function gate<T = void>() {
-  let open!: (value: T) => void;
-  return Object.assign(new Promise<T>((resolve) => (open = resolve)), { open });
-}
-
-/** The `_meta` that MCP 2026 asks of every request. */
-export const MODERN = {
-  'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-  'io.modelcontextprotocol/clientCapabilities': {},
-};
-
 let calls = 0;
 
 /** Calls a tool over ACP, in the current shape. */
@@ -185,6 +133,6 @@ export const callOverAcp = (agent: RawEnd, serverId: string, name: string, extra
     serverId,
     requestId: `r${++calls}`,
     method: 'tools/call',
-    params: { name, arguments: {}, _meta: { ...MODERN, progressToken: 'p' } },
+    params: { name, arguments: {}, _meta: { ...envelope(), progressToken: 'p' } },
     ...extra,
   });

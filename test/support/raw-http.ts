@@ -1,39 +1,49 @@
-import { request } from 'node:http';
-import { LEGACY, MODERN } from '../mcp/wire-check.js';
+import { once } from 'node:events';
+import { type IncomingMessage, request } from 'node:http';
+import { cleanUp } from './clean-up.js';
+import { envelope, type HeaderMap, JSON_HEADERS, LEGACY, modernHeaders, rpc } from './mcp-messages.js';
 
-const ACCEPT = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
-
-/** The `_meta` of a 2026 request. */
-export const envelope = (capabilities = {}) => ({
-  'io.modelcontextprotocol/protocolVersion': MODERN,
-  'io.modelcontextprotocol/clientCapabilities': capabilities,
-});
-
-/** A JSON-RPC request. */
-export const rpc = (method: string, params?: unknown, id: unknown = 1) => ({ jsonrpc: '2.0', id, method, params });
-
-/** One HTTP exchange with just these headers, which `fetch` would add to. `reply` is the last message. */
-export function http(url: string, method: string, headers: Record<string, string>, body?: unknown) {
-  return new Promise<{ status: number; headers: any; messages: any[]; reply: any }>((resolve, reject) => {
-    request(url, { method, headers }, async (response) => {
-      const text = Buffer.concat(await response.toArray()).toString();
-      const isStream = response.headers['content-type'] === 'text/event-stream';
-      const parts = isStream ? (text.match(/(?<=^data: ).*/gm) ?? []) : text ? [text] : [];
-      const messages = parts.map((part) => JSON.parse(part));
-      resolve({ status: response.statusCode!, headers: response.headers, messages, reply: messages.at(-1) });
-    })
-      .on('error', reject)
-      .end(typeof body === 'string' ? body : JSON.stringify(body));
-  });
+async function* messagesOf(response: IncomingMessage) {
+  const isStream = response.headers['content-type'] === 'text/event-stream';
+  let rest = '';
+  for await (const text of response.setEncoding('utf8')) {
+    rest += text;
+    if (!isStream) continue;
+    const lines = rest.split('\n');
+    rest = lines.pop()!;
+    for (const line of lines) if (line.startsWith('data: ')) yield JSON.parse(line.slice(6));
+  }
+  if (!isStream && rest) yield JSON.parse(rest);
 }
 
-export const post = (url: string, body: unknown, headers = {}) => http(url, 'POST', { ...ACCEPT, ...headers }, body);
-
-/** The headers that a 2026 request must have. */
-export function modernHeaders(method: string, params: any = {}) {
-  const name = params.name ?? params.uri;
-  return { ...ACCEPT, 'mcp-protocol-version': MODERN, 'mcp-method': method, ...(name && { 'mcp-name': name }) };
+/** A response that may still be open. */
+export interface OpenResponse {
+  status: number;
+  headers: any;
+  /** The next message, or nothing once the response has ended. */
+  next(): Promise<any>;
 }
+
+/** Begins an HTTP exchange with just these headers, which `fetch` would add to. It is dropped when the test ends. */
+export async function openHttp(url: string, method: string, headers: HeaderMap, body?: unknown): Promise<OpenResponse> {
+  // A later fault is told by the response.
+  const outgoing = request(url, { method, headers }).on('error', () => undefined);
+  cleanUp(() => outgoing.destroy());
+  const [response] = await once(outgoing.end(typeof body === 'string' ? body : JSON.stringify(body)), 'response');
+  const messages = messagesOf(response);
+  return { status: response.statusCode, headers: response.headers, next: async () => (await messages.next()).value };
+}
+
+/** A whole HTTP exchange. `reply` is the last message. */
+export async function http(...sent: Parameters<typeof openHttp>) {
+  const { status, headers, next } = await openHttp(...sent);
+  const messages: any[] = [];
+  for (let message; (message = await next()) !== undefined;) messages.push(message);
+  return { status, headers, messages, reply: messages.at(-1) };
+}
+
+export const post = (url: string, body: unknown, headers = {}) =>
+  http(url, 'POST', { ...JSON_HEADERS, ...headers }, body);
 
 /** One round of a 2026 request, from a client that can be asked anything. */
 export function modern(url: string, method: string, params: any = {}, headers = {}) {
@@ -52,12 +62,3 @@ export async function openSession(url: string, protocolVersion = LEGACY) {
     post: (body: unknown, more = {}) => post(url, body, { ...inSession, ...more }),
   };
 }
-
-/** The round that answers all of a result's questions alike. */
-export const answering = (
-  { inputRequests, requestState }: any,
-  answer: unknown = { action: 'accept', content: {} },
-) => ({
-  requestState,
-  inputResponses: Object.fromEntries(Object.keys(inputRequests).map((key) => [key, answer])),
-});

@@ -1,48 +1,11 @@
 // Plain HTTP clients of both eras, for what the official one would hide.
-import { expect, onTestFinished, vi } from 'vitest';
-
-export const TASKS = { 'io.modelcontextprotocol/tasks': {} };
-export const ACCEPT = { action: 'accept', content: {} };
-
-/** Waits for a condition, however slow the machine. */
-export const until = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
-
-export interface Reply {
-  status: number;
-  headers: Headers;
-  /** The next message of the response, or nothing once it has ended. */
-  next(): Promise<any>;
-}
-
-async function* messagesOf(response: Response) {
-  if (!response.headers.get('content-type')?.includes('event-stream')) {
-    const text = await response.text();
-    if (text) yield JSON.parse(text);
-    return;
-  }
-  let rest = '';
-  for await (const text of response.body!.pipeThrough(new TextDecoderStream())) {
-    const lines = (rest + text).split('\n');
-    rest = lines.pop()!;
-    for (const line of lines) if (line.startsWith('data: ')) yield JSON.parse(line.slice(6));
-  }
-}
-
-export async function http(url: string, method: string, headers: object, message?: object): Promise<Reply> {
-  const controller = new AbortController();
-  onTestFinished(() => controller.abort());
-  const response = await fetch(url, {
-    method,
-    headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream', ...headers },
-    body: message && JSON.stringify({ jsonrpc: '2.0', ...message }),
-    signal: controller.signal,
-  });
-  const messages = messagesOf(response);
-  return { status: response.status, headers: response.headers, next: async () => (await messages.next()).value };
-}
+import { expect } from 'vitest';
+import { bearer, initialize, JSON_HEADERS, modernRequest, TASKS } from './mcp-messages.js';
+import { openHttp, type OpenResponse } from './raw-http.js';
+import { eventually } from './waiting.js';
 
 /** The result of a request. An error is thrown, with the HTTP status. */
-export async function resultOf(pending: Promise<Reply>): Promise<any> {
+export async function resultOf(pending: Promise<OpenResponse>): Promise<any> {
   const reply = await pending;
   const { result, error } = await reply.next();
   if (error) throw Object.assign(new Error(error.message), error, { status: reply.status });
@@ -50,21 +13,10 @@ export async function resultOf(pending: Promise<Reply>): Promise<any> {
 }
 
 /** A client of the 2026 revision. */
-export function modern(url: string, token = 'ann', capabilities: object = { elicitation: {}, extensions: TASKS }) {
-  const version = '2026-07-28';
-  const _meta = {
-    'io.modelcontextprotocol/protocolVersion': version,
-    'io.modelcontextprotocol/clientCapabilities': capabilities,
-  };
-  const post = (method: string, params: any = {}) => {
-    const name = params.name ?? params.taskId;
-    const headers = { 'mcp-protocol-version': version, 'mcp-method': method, ...(name && { 'mcp-name': name }) };
-    return http(
-      url,
-      'POST',
-      { ...headers, authorization: `Bearer ${token}` },
-      { id: 1, method, params: { ...params, _meta } },
-    );
+export function taskClient(url: string, token = 'ann', capabilities: object = { elicitation: {}, extensions: TASKS }) {
+  const post = (method: string, params?: object) => {
+    const { message, headers } = modernRequest(method, params, capabilities);
+    return openHttp(url, 'POST', { ...headers, ...bearer(token) }, { ...message, id: 1 });
   };
   const request = (method: string, params?: object) => resultOf(post(method, params));
   const call = (name: string, args = {}, more = {}) => request('tools/call', { name, arguments: args, ...more });
@@ -79,7 +31,7 @@ export function modern(url: string, token = 'ann', capabilities: object = { elic
     cancel: (taskId: string) => request('tasks/cancel', { taskId }),
     /** The task, once it has these fields. */
     reach: (taskId: string, fields: string | object) =>
-      until(async () => {
+      eventually(async () => {
         const task = await get(taskId);
         expect(task).toMatchObject(typeof fields === 'string' ? { status: fields } : fields);
         return task;
@@ -90,29 +42,24 @@ export function modern(url: string, token = 'ann', capabilities: object = { elic
 let lastId = 0;
 
 /** A session of the 2025 revision, which can be used at any replica's URL. */
-export function session(id: string, token = 'ann') {
-  const headers = { 'mcp-session-id': id, authorization: `Bearer ${token}` };
-  const send = (url: string, message: object) => http(url, 'POST', headers, message);
+export function sessionClient(id: string, token = 'ann') {
+  const headers = { ...JSON_HEADERS, ...bearer(token), 'mcp-session-id': id };
+  const send = (url: string, message: object) => openHttp(url, 'POST', headers, { jsonrpc: '2.0', ...message });
   return {
     id,
     send,
     request: (url: string, method: string, params = {}) => resultOf(send(url, { id: ++lastId, method, params })),
     call: (url: string, name: string, args = {}, callId = ++lastId) =>
       send(url, { id: callId, method: 'tools/call', params: { name, arguments: args } }),
-    stream: (url: string) => http(url, 'GET', headers),
-    end: (url: string) => http(url, 'DELETE', headers),
+    stream: (url: string) => openHttp(url, 'GET', headers),
+    end: (url: string) => openHttp(url, 'DELETE', headers),
   };
 }
 
-export async function initialize(url: string, token = 'ann') {
-  const params = {
-    protocolVersion: '2025-06-18',
-    capabilities: { elicitation: {} },
-    clientInfo: { name: 'wire', version: '1' },
-  };
-  const reply = http(url, 'POST', { authorization: `Bearer ${token}` }, { id: 0, method: 'initialize', params });
+/** Opens a session of the 2025 revision. */
+export async function openSessionClient(url: string, token = 'ann') {
+  const message = initialize({ name: 'wire', version: '1' }, '2025-06-18');
+  const reply = openHttp(url, 'POST', { ...JSON_HEADERS, ...bearer(token) }, message);
   await resultOf(reply);
-  return session((await reply).headers.get('mcp-session-id')!, token);
+  return sessionClient((await reply).headers['mcp-session-id'], token);
 }
-
-export const textOf = (result: any): string => result.content[0].text;

@@ -21,7 +21,7 @@ import {
 } from 'ferrule';
 import { createTestApp, createTestChain, type ScriptedAgent } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
-import { closing } from '../support/folders.js';
+import { closing } from '../support/clean-up.js';
 
 class Order {
   @IsInt() loaves!: number;

@@ -1,28 +1,25 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
-import { nodeArgs, textOf, until } from '../support/apps.js';
-import { isRunning } from '../mcp/support/processes.js';
-import { envelope, rpc } from '../support/raw-http.js';
-import { LEGACY } from '../mcp/wire-check.js';
+import { expect, test } from 'vitest';
+import { commandToRun } from '../support/commands.js';
+import { envelope, LEGACY, rpc, textOf } from '../support/mcp-messages.js';
+import { inCheckout } from '../support/paths.js';
+import { isRunning, startProcess } from '../support/processes.js';
+import { until } from '../support/waiting.js';
 
 const MIB = 1024 * 1024;
 
 function launch(...args: string[]) {
-  const child = spawn(process.execPath, [...nodeArgs('stdio-main.ts'), ...args]);
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const [lines, stderr]: string[][] = [[], []];
-  createInterface({ input: child.stdout }).on('line', (line) => lines.push(line));
-  child.stderr.on('data', (text) => stderr.push(String(text)));
+  const started = startProcess(commandToRun('test/transport/fixtures/noisy.ts', ...args));
+  const { child } = started;
+  const lines: string[] = [];
+  started.lines().on('line', (line) => lines.push(line));
   const messages = () => lines.map((line) => JSON.parse(line));
   const write = (data: string | Buffer) => new Promise((resolve) => child.stdin.write(data, resolve));
   return {
     child,
     messages,
     write,
-    stderr: () => stderr.join(''),
+    stderr: () => started.output('stderr'),
     send: (message: object) => write(`${JSON.stringify(message)}\n`),
     replyTo: (id: unknown) => until(() => messages().find((message) => message.id === id && !message.method)),
   };
@@ -59,7 +56,7 @@ test('lines are read whole however they are cut, bad ones get one error, and std
 });
 
 test('when stdin closes, requests end in their turn, children end, and a live timer does not hold the process', async () => {
-  const mounted = fileURLToPath(new URL('support/old-server.mjs', import.meta.url));
+  const mounted = inCheckout('test/support/fixtures/old-server.mjs');
   const { child, messages, send, replyTo, stderr } = launch(mounted);
   await send(rpc('initialize', { protocolVersion: LEGACY, capabilities: { elicitation: {} } }));
   await send(rpc('subscriptions/listen', { notifications: { toolsListChanged: true }, _meta: envelope() }, 'listen'));

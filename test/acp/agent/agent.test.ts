@@ -1,15 +1,19 @@
 import { createAgent, OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
+import { chunk, prompt, V2 } from '../../support/acp-messages.js';
+import { memoryLogger } from '../../support/logger.js';
+import { namedModule } from '../../support/modules.js';
+import { drive, openClient } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
 import { program } from '../commands.js';
-import { Lab, moduleOf, named } from '../fixtures/modules.js';
-import { chunk, drive, gate, logs, open, prompt, V2 } from '../../support/raw-acp.js';
+import { Lab, named } from '../fixtures/modules.js';
 
-const { logger } = logs();
+const logger = memoryLogger();
 const summary = ({ method, params, result }: any) =>
   method ? (params.update.content?.text ?? params.update.state ?? params.update.sessionUpdate) : result;
 
 describe.each([1, 2] as const)('an agent in v%i', (protocolVersion) => {
-  const lab = () => open(createAgent(named('lab'), { logger }), { protocolVersion, permissions: 'allow' });
+  const lab = () => openClient(createAgent(named('lab'), { logger }), { protocolVersion, permissions: 'allow' });
 
   test('flushes a cancelled turn and ends it as cancelled', async () => {
     const turn = (await (await lab()).newSession()).prompt('wait');
@@ -68,7 +72,7 @@ test('a handler that ignores its cancellation is silenced, and cannot speak in t
       return { stopReason: 'end_turn' as const };
     }
   }
-  const session = await (await open(createAgent(moduleOf('deaf', Deaf)))).newSession();
+  const session = await (await openClient(createAgent(namedModule('deaf', Deaf)))).newSession();
   const turn = session.prompt('go');
   await started;
   turn.cancel();
@@ -88,7 +92,7 @@ test('updates made during session/new are held until its reply has gone', async 
 
 describe('v2', () => {
   test('a retry under one idempotency key runs once, and a bad key is refused', async () => {
-    const session = await (await open(createAgent(named('lab')), { protocolVersion: 2 })).newSession();
+    const session = await (await openClient(createAgent(named('lab')), { protocolVersion: 2 })).newSession();
     const say = (idempotencyKey: unknown) => session.prompt('hi', { idempotencyKey }).text();
     expect([await say('k'), await say('k')]).toEqual(['echo: hi', '']);
     expect(session.messages.map(({ role }) => role)).toEqual(['user', 'agent']);
@@ -104,7 +108,7 @@ describe('v2', () => {
         return next();
       }
     }
-    const client = await open(createAgent(moduleOf('lab', Lab, History)), { protocolVersion: 2 });
+    const client = await openClient(createAgent(namedModule('lab', Lab, History)), { protocolVersion: 2 });
     const kinds = ({ updates }: any) => updates.map(({ sessionUpdate }: any) => sessionUpdate);
     expect(kinds(await client.loadSession({ sessionId: 'a' }))).toEqual([
       'agent_message_chunk',

@@ -1,8 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { ask, createAgent, OnNotification, OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, named } from '../fixtures/modules.js';
-import { chunk, gate, logs, permission, state, V1, V2, withRawAgent } from '../../support/raw-acp.js';
+import { chunk, permission, state, V1, V2 } from '../../support/acp-messages.js';
+import { memoryLogger } from '../../support/logger.js';
+import { namedModule } from '../../support/modules.js';
+import { withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
+import { named } from '../fixtures/modules.js';
 
 const flush = (agent: any) => agent.request('_flush', {});
 const sent = (agent: any, method: string) => agent.seen.filter((message: any) => message.method === method);
@@ -21,7 +25,7 @@ describe('capabilities', () => {
         return { content: ctx.method };
       }
     }
-    const { initialize, agent } = await withRawAgent(V1, { module: moduleOf('editor', Editor) });
+    const { initialize, agent } = await withRawAgent(V1, { module: namedModule('editor', Editor) });
     expect(initialize.clientCapabilities).toEqual({ fs: { readTextFile: true, writeTextFile: false }, terminal: true });
     const { result } = await agent.request('terminal/kill', { sessionId: 's', terminalId: 't' });
     expect(result).toEqual({ content: 'terminal/kill' });
@@ -90,7 +94,7 @@ describe('turns', () => {
         for (let left = 3 - Number(update.content.text); left > 0; left--) await setImmediate();
       }
     }
-    const { client, agent } = await withRawAgent(V1, { module: moduleOf('editor', Slow) });
+    const { client, agent } = await withRawAgent(V1, { module: namedModule('editor', Slow) });
     const loading = client.loadSession({ sessionId: 's' }).then(({ updates }) => [...updates]);
     const { id } = await agent.next('session/load');
     for (const text of '012') agent.update('s', chunk(text));
@@ -153,7 +157,7 @@ describe('turns', () => {
   });
 
   test('ask gives the text, rejects any other ending, and stops on its signal', async () => {
-    const { logger } = logs();
+    const logger = memoryLogger();
     const agent = createAgent(named('lab'), { logger });
     expect(await ask(agent, 'hi')).toBe('echo: hi');
     await expect(ask(agent, 'fail')).rejects.toThrow('the model is down');
@@ -168,7 +172,7 @@ describe('turns', () => {
         return { stopReason: 'refusal' as const };
       }
     }
-    await expect(ask(createAgent(moduleOf('no', Refusing)), 'hi')).rejects.toThrow('The turn ended with refusal');
+    await expect(ask(createAgent(namedModule('no', Refusing)), 'hi')).rejects.toThrow('The turn ended with refusal');
   });
 });
 

@@ -11,33 +11,26 @@ import {
 } from 'ferrule';
 import { createTestChain } from 'ferrule/testing';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, named, Tools } from '../fixtures/modules.js';
-import {
-  callOverAcp,
-  chunk,
-  closing,
-  drive,
-  gate,
-  logs,
-  open,
-  permission,
-  textOf,
-  V1,
-  V2,
-  withRawAgent,
-} from '../../support/raw-acp.js';
+import { chunk, permission, V1, V2 } from '../../support/acp-messages.js';
+import { closing } from '../../support/clean-up.js';
+import { memoryLogger } from '../../support/logger.js';
+import { textOf } from '../../support/mcp-messages.js';
+import { namedModule } from '../../support/modules.js';
+import { callOverAcp, drive, openClient, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
 import { program } from '../commands.js';
+import { named, Tools } from '../fixtures/modules.js';
 
 /** A raw agent behind one proxy of these providers. */
 async function behind(providers: any[], { limits, ...options }: any = {}) {
-  const { lines, logger } = logs();
-  const proxies = [createServer(moduleOf('rules', ...providers), { logger, limits })];
+  const logger = memoryLogger();
+  const proxies = [createServer(namedModule('rules', ...providers), { logger, limits })];
   const around = (agent: string[]) => createConductor({ proxies, agent, logger });
   const chain = await withRawAgent(V1, { around, permissions: 'allow', limits, ...options });
   const { session, servers } = await chain.newSession();
   /** Resolves when all that the agent has sent in the session has passed. */
   const flush = () => chain.agent.request('_flush', { sessionId: 's' });
-  return { ...chain, session, servers, lines, flush };
+  return { ...chain, session, servers, lines: logger.lines, flush };
 }
 
 @Service()
@@ -111,7 +104,7 @@ describe('rules fail closed', () => {
         reached.push([ctx.method, params]);
       }
     }
-    const { agent, flush } = await behind([Rules], { module: moduleOf('editor', Editor) });
+    const { agent, flush } = await behind([Rules], { module: namedModule('editor', Editor) });
     const write = { sessionId: 's', path: '/a', content: '', future: { deep: [null] } };
     const update = { sessionId: 's', update: { sessionUpdate: 'future_kind', future: 1 } };
 
@@ -153,7 +146,7 @@ describe('rules fail closed', () => {
         reached.push(ctx.method);
       }
     }
-    const { agent } = await behind([Rules], { module: moduleOf('editor', Editor) });
+    const { agent } = await behind([Rules], { module: namedModule('editor', Editor) });
     agent.update('stranger', chunk('unchecked'));
     expect((await agent.request('session/request_permission', permission('stranger'))).error.code).toBe(-32002);
     agent.notify('_no_session', {});
@@ -180,7 +173,7 @@ describe('rules fail closed', () => {
         return Permission.allow(params);
       }
     }
-    const chain = await createTestChain(moduleOf('guarded', Guarded, Tools), {
+    const chain = await createTestChain(namedModule('guarded', Guarded, Tools), {
       permissions: 'allow',
       async agent({ listTools, callTool, client, sessionId, say }) {
         const names = (await listTools()).map(({ name }) => name);
@@ -201,15 +194,15 @@ describe('versions', () => {
     createConductor({ proxies: modules.map((module) => createServer(module)), agent: createAgent(named('lab')) });
 
   test('a module that speaks neither is a boot error', () => {
-    expect(() => createServer(moduleOf('neither', OnlyV1, OnlyV2))).toThrow(/OnlyV1.*OnlyV2.*speaks neither/s);
+    expect(() => createServer(namedModule('neither', OnlyV1, OnlyV2))).toThrow(/OnlyV1.*OnlyV2.*speaks neither/s);
   });
 
   test('a chain settles on the newest that all its modules speak', async () => {
     const versionOf = async (...modules: any[]) =>
-      (await open(chainOf(...modules), { protocolVersion: 2 })).protocolVersion;
-    expect(await versionOf(named('tools'), moduleOf('new', OnlyV2))).toBe(2);
-    expect(await versionOf(named('tools'), moduleOf('old', OnlyV1))).toBe(1);
-    await expect(versionOf(moduleOf('new', OnlyV2), moduleOf('old', OnlyV1))).rejects.toMatchObject({
+      (await openClient(chainOf(...modules), { protocolVersion: 2 })).protocolVersion;
+    expect(await versionOf(named('tools'), namedModule('new', OnlyV2))).toBe(2);
+    expect(await versionOf(named('tools'), namedModule('old', OnlyV1))).toBe(1);
+    await expect(versionOf(namedModule('new', OnlyV2), namedModule('old', OnlyV1))).rejects.toMatchObject({
       code: -32022,
       message: expect.stringMatching(/"new" does not speak: OnlyV2/),
     });
@@ -222,21 +215,23 @@ describe('versions', () => {
   });
 
   test('two proxies with no version in common are both named', async () => {
-    const proxies = [createServer(moduleOf('old', OnlyV1)), createServer(moduleOf('new', OnlyV2))];
-    const connecting = open(createConductor({ proxies, agent: program({ agent: 'lab' }) }), { protocolVersion: 2 });
+    const proxies = [createServer(namedModule('old', OnlyV1)), createServer(namedModule('new', OnlyV2))];
+    const connecting = openClient(createConductor({ proxies, agent: program({ agent: 'lab' }) }), {
+      protocolVersion: 2,
+    });
     await expect(connecting).rejects.toThrow(/version 2, which "old" does not speak.*version 1, which "new" does not/);
   });
 
   test('an agent that answers v2 with v1 is followed, unless a rule would not hold', async () => {
     expect((await withRawAgent(V1, { protocolVersion: 2 })).client.protocolVersion).toBe(1);
-    const around = (agent: string[]) => createConductor({ proxies: [createServer(moduleOf('new', OnlyV2))], agent });
+    const around = (agent: string[]) => createConductor({ proxies: [createServer(namedModule('new', OnlyV2))], agent });
     await expect(withRawAgent(V1, { protocolVersion: 2, around })).rejects.toThrow(
       'The agent answered with ACP version 1',
     );
   });
 
   test('a client module with only v2 handlers asks for v2', async () => {
-    expect((await open(chainOf(), { module: moduleOf('editor', OnlyV2) })).protocolVersion).toBe(2);
+    expect((await openClient(chainOf(), { module: namedModule('editor', OnlyV2) })).protocolVersion).toBe(2);
   });
 
   test('after a refused initialize nothing passes', async () => {
@@ -278,7 +273,7 @@ describe('a rule that asks', () => {
         throw new Error('Denied');
       }
     }
-    const chain = await createTestChain(moduleOf('rules', AskFirst, Tools), {
+    const chain = await createTestChain(namedModule('rules', AskFirst, Tools), {
       editor: { 'fs/write_text_file': {}, 'terminal/create': { terminalId: 't' } },
       async agent({ client, sessionId, callTool, say }) {
         await expect(client.request('fs/write_text_file', { sessionId, path: '/a', content: '' })).rejects.toThrow(

@@ -1,7 +1,11 @@
 import { type AcpContext, createAgent, createConductor, createServer, OnRequest, OnStart, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, Tools } from '../fixtures/modules.js';
-import { callOverAcp, gate, logs, open, prompt, V1, withRawAgent } from '../../support/raw-acp.js';
+import { prompt, V1 } from '../../support/acp-messages.js';
+import { memoryLogger } from '../../support/logger.js';
+import { namedModule } from '../../support/modules.js';
+import { callOverAcp, openClient, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
+import { Tools } from '../fixtures/modules.js';
 
 @Service()
 class Quiet {
@@ -15,7 +19,7 @@ class Quiet {
 class FailsToOpen {
   @OnRequest('session/new')
   @OnRequest('session/load')
-  async open(): Promise<never> {
+  async openClient(): Promise<never> {
     throw new Error('history is corrupt');
   }
 }
@@ -30,23 +34,23 @@ class FailsToStart {
 
 describe.each([FailsToOpen, FailsToStart])('a set-up that fails in $name', (Failing) => {
   test.each(['an agent', 'a proxy'])('of %s gives its own error, and is logged', async (role) => {
-    const { lines, logger } = logs();
-    const client = await open(
+    const logger = memoryLogger();
+    const client = await openClient(
       role === 'an agent'
-        ? createAgent(moduleOf('agent', Quiet, Failing), { logger })
+        ? createAgent(namedModule('agent', Quiet, Failing), { logger })
         : createConductor({
-            proxies: [createServer(moduleOf('proxy', Failing), { logger })],
-            agent: createAgent(moduleOf('agent', Quiet)),
+            proxies: [createServer(namedModule('proxy', Failing), { logger })],
+            agent: createAgent(namedModule('agent', Quiet)),
           }),
     );
     const failure = { code: -32603, message: expect.stringContaining('history is corrupt') };
     await expect(client.newSession()).rejects.toMatchObject(failure);
-    expect(lines.join()).toContain('history is corrupt');
+    expect(logger.lines.join()).toContain('history is corrupt');
   });
 });
 
 test('a load that is sent before the close is answered leaves a session that works', async () => {
-  const around = (agent: string[]) => createConductor({ proxies: [createServer(moduleOf('tools', Tools))], agent });
+  const around = (agent: string[]) => createConductor({ proxies: [createServer(namedModule('tools', Tools))], agent });
   const { client, agent, newSession } = await withRawAgent(V1, { around });
   await newSession();
   const closed = client.request('session/close', { sessionId: 's' });
@@ -92,7 +96,7 @@ test('a cancelled turn can still kill and release its terminal', async () => {
       return {};
     }
   }
-  const client = await open(createAgent(moduleOf('agent', Runner)), { module: moduleOf('editor', Editor) });
+  const client = await openClient(createAgent(namedModule('agent', Runner)), { module: namedModule('editor', Editor) });
   const turn = (await client.newSession()).prompt('Run');
   await waiting;
   turn.cancel();
@@ -101,6 +105,6 @@ test('a cancelled turn can still kill and release its terminal', async () => {
 });
 
 test('a misspelt `permissions` is an error', async () => {
-  const connecting = open(createAgent(moduleOf('agent', Quiet)), { permissions: 'alow' as never });
+  const connecting = openClient(createAgent(namedModule('agent', Quiet)), { permissions: 'alow' as never });
   await expect(connecting).rejects.toThrow("options.permissions: must be 'allow', 'reject' or a function.");
 });

@@ -1,7 +1,11 @@
 import { createConductor, createServer, OnNotification, OnStart, OnStop, Service, Session } from 'ferrule';
 import { expect, test } from 'vitest';
-import { moduleOf, Tools } from '../fixtures/modules.js';
-import { callOverAcp, chunk, gate, permission, textOf, V1, V2, withRawAgent } from '../../support/raw-acp.js';
+import { chunk, permission, V1, V2 } from '../../support/acp-messages.js';
+import { textOf } from '../../support/mcp-messages.js';
+import { namedModule } from '../../support/modules.js';
+import { callOverAcp, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
+import { Tools } from '../fixtures/modules.js';
 
 async function watched(greeting: any, options?: object) {
   const events: string[] = [];
@@ -24,7 +28,7 @@ async function watched(greeting: any, options?: object) {
       events.push(`${sessionId} in ${this.session.id}`);
     }
   }
-  const proxies = [createServer(moduleOf('watcher', Watcher, Tools))];
+  const proxies = [createServer(namedModule('watcher', Watcher, Tools))];
   const around = (agent: string[]) => createConductor({ proxies, agent });
   return { ...(await withRawAgent(greeting, { around, ...options })), events };
 }

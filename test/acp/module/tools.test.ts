@@ -3,9 +3,14 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { createConductor, createServer, type ServerOptions } from 'ferrule';
 import { describe, expect, test } from 'vitest';
+import { V1, V2 } from '../../support/acp-messages.js';
+import { closing } from '../../support/clean-up.js';
+import { memoryLogger } from '../../support/logger.js';
+import { envelope, textOf } from '../../support/mcp-messages.js';
+import { callOverAcp, openClient, puppet, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
 import { program } from '../commands.js';
 import { named } from '../fixtures/modules.js';
-import { callOverAcp, closing, gate, logs, MODERN, open, puppet, textOf, V1, V2, withRawAgent } from '../../support/raw-acp.js';
 
 const behindTools = ({ tools, ...options }: ServerOptions = {}) => ({
   around: (agent: string[]) =>
@@ -51,7 +56,7 @@ describe('MCP over ACP', () => {
     const opening = client.newSession();
     const { id, params } = await agent.next('session/new');
     const [{ serverId }] = params.mcpServers;
-    const list = { serverId, requestId: 'r', method: 'tools/list', params: { _meta: MODERN } };
+    const list = { serverId, requestId: 'r', method: 'tools/list', params: { _meta: envelope() } };
     const { result } = await agent.request('mcp/message', list);
     expect(result.result.tools.map(({ name }: any) => name)).toEqual(['where']);
     expect((await callOverAcp(agent, serverId, 'confirm')).result.error.code).toBe(-32602);
@@ -156,7 +161,7 @@ describe('the bridge', () => {
 
   test.each(['legacy', 'auto'] as const)("reaches a provider of the cookbook's shape for a %s client", async (mode) => {
     const [proxy, agent] = [await puppet(), await puppet()];
-    const connecting = open(createConductor({ proxies: [proxy.command], agent: agent.command }));
+    const connecting = openClient(createConductor({ proxies: [proxy.command], agent: agent.command }));
     const provider = await proxy.end();
     const onward = (method: string, params: object) => provider.request('proxy/successor', { method, params });
     const heard: string[] = [];
@@ -194,18 +199,18 @@ describe('the bridge', () => {
   });
 
   test('warns once when the agent ends a turn without having connected', async () => {
-    const { lines, logger } = logs();
+    const logger = memoryLogger();
     const { agent, newSession } = await withRawAgent(takes({}), behindTools({ logger }));
     const { session } = await newSession();
     for (const text of ['one', 'two'])
       await Promise.all([session.prompt(text).result, agent.answer('session/prompt', { stopReason: 'end_turn' })]);
-    expect(lines).toEqual([expect.stringContaining('without connecting to the MCP server of "tools"')]);
+    expect(logger.lines).toEqual([expect.stringContaining('without connecting to the MCP server of "tools"')]);
   });
 
   test('warns when a v2 agent takes no servers at all', async () => {
-    const { lines, logger } = logs();
+    const logger = memoryLogger();
     const { newSession } = await withRawAgent({ ...V2, capabilities: { session: {} } }, behindTools({ logger }));
     expect((await newSession()).servers).toEqual([]);
-    expect(lines).toEqual([expect.stringContaining('does not get the tools of tools')]);
+    expect(logger.lines).toEqual([expect.stringContaining('does not get the tools of tools')]);
   });
 });

@@ -1,16 +1,20 @@
-import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ask, createAgent, createConductor, createServer, OnNotification, OnRequest, Service } from 'ferrule';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { chunk, permission, prompt, V1 } from '../../support/acp-messages.js';
+import { folderWith } from '../../support/folders.js';
+import { memoryLogger } from '../../support/logger.js';
+import { namedModule } from '../../support/modules.js';
+import { drive, openClient, puppet, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
 import { program } from '../commands.js';
-import { moduleOf, named } from '../fixtures/modules.js';
-import { chunk, drive, gate, logs, open, permission, prompt, puppet, V1, withRawAgent } from '../../support/raw-acp.js';
+import { named } from '../fixtures/modules.js';
 
-const { logger } = logs();
+const logger = memoryLogger();
 const through = (providers: any[], options?: object) => ({
   around: (agent: string[]) =>
-    createConductor({ proxies: [createServer(moduleOf('proxy', ...providers), options)], agent }),
+    createConductor({ proxies: [createServer(namedModule('proxy', ...providers), options)], agent }),
 });
 
 describe.each(['proxy', '_proxy'] as const)('spelt %s/…', (spelling) => {
@@ -47,7 +51,7 @@ describe.each(['proxy', '_proxy'] as const)('spelt %s/…', (spelling) => {
 
   test('our conductor finds the spelling, and carries cancellation across the hop', async () => {
     const [child, agent] = [await puppet(), await puppet()];
-    const connecting = open(createConductor({ proxies: [child.command], agent: agent.command }));
+    const connecting = openClient(createConductor({ proxies: [child.command], agent: agent.command }));
     const [proxy, agentEnd] = [await child.end(), await agent.end()];
     if (spelling === '_proxy')
       proxy.send({ id: (await proxy.next('proxy/initialize')).id, error: { code: -32601, message: 'Unknown' } });
@@ -75,7 +79,7 @@ describe.each(['proxy', '_proxy'] as const)('spelt %s/…', (spelling) => {
 test('a forced spelling is the only one tried, and a program that is no proxy is named', async () => {
   const { command, end } = await puppet();
   const chain = createConductor({ proxies: [command], agent: createAgent(named('lab')), spelling: '_proxy' });
-  const refused = expect(open(chain)).rejects.toThrow('"node puppet.mjs" is no ACP proxy');
+  const refused = expect(openClient(chain)).rejects.toThrow('"node puppet.mjs" is no ACP proxy');
   const proxy = await end();
   proxy.send({ id: (await proxy.next('_proxy/initialize')).id, error: { code: -32601, message: 'Unknown' } });
   await refused;
@@ -86,7 +90,7 @@ test('conductors nest, in this process and in a child', async () => {
   const inChild = program({ proxies: ['census-2', program({ proxy: 'census-3' })] });
   const inProcess = createConductor({ proxies: [createServer(named('census-1')), inChild] });
   const agent = createConductor({ proxies: [createServer(named('census-4'))], agent: createAgent(named('lab')) });
-  const client = await open(createConductor({ proxies: [inProcess], agent }), { permissions: 'allow' });
+  const client = await openClient(createConductor({ proxies: [inProcess], agent }), { permissions: 'allow' });
   const order = Object.keys(await client.request('_census' as any, {}));
   expect(order).toEqual(['census-1', 'census-2', 'census-3', 'census-4', 'lab']);
   expect(await (await client.newSession()).prompt('confirm').text()).toBe('confirmed: true');
@@ -99,11 +103,10 @@ test('a conductor starts nothing before initialize', async () => {
 });
 
 test('a trace has every hop, pairs replies with requests, and hides credentials', async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'ferrule-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = folderWith();
   const trace = join(folder, 'trace.jsonl');
   const chain = createConductor({ proxies: [createServer(named('census'))], agent: createAgent(named('lab')), trace });
-  const client = await open(chain);
+  const client = await openClient(chain);
   const env = [{ name: 'KEY', value: 'hunter2' }];
   await (await client.newSession({ mcpServers: [{ name: 'x', command: 'x', args: [], env }] })).prompt('hi').result;
   await client.close();

@@ -12,19 +12,24 @@ import {
   Service,
 } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { fixture, program } from '../commands.js';
-import { moduleOf, named } from '../fixtures/modules.js';
-import { chunk, drive, gate, logs, open, permission, prompt, state, V1, V2, withRawAgent } from '../../support/raw-acp.js';
+import { chunk, permission, prompt, state, V1, V2 } from '../../support/acp-messages.js';
+import { memoryLogger } from '../../support/logger.js';
+import { namedModule } from '../../support/modules.js';
+import { inCheckout } from '../../support/paths.js';
 import { isRunning } from '../../support/processes.js';
+import { drive, openClient, withRawAgent } from '../../support/raw-acp.js';
+import { gate } from '../../support/waiting.js';
+import { program } from '../commands.js';
+import { named } from '../fixtures/modules.js';
 
-const stubborn = [process.execPath, fixture('stubborn.mjs')];
-const { logger } = logs();
+const stubborn = [process.execPath, inCheckout('test/acp/fixtures/stubborn.mjs')];
+const logger = memoryLogger();
 
 const allEnd = (census: any) =>
   expect.poll(() => Object.keys(census).filter((name) => isRunning(census[name].pid)), { timeout: 20_000 }).toEqual([]);
 
 async function midTurn(agent: any, protocolVersion: 1 | 2 = 1) {
-  const client = await open(agent, { protocolVersion });
+  const client = await openClient(agent, { protocolVersion });
   const { local: _ours, ...census }: any = await client.request('_census' as any, {});
   const turn = (await client.newSession()).prompt('go');
   for await (const update of turn) if (update.sessionUpdate === 'agent_message_chunk') break;
@@ -41,7 +46,7 @@ describe('a component that dies in mid-turn', () => {
     ['census-child', 'SIGUSR2', 2, `The proxy "node program.ts" ${crash('census-child')}`],
     ['census-child', 'SIGKILL', 1, 'The proxy "node program.ts" was killed by SIGKILL'],
   ] as const)('%s, by %s in v%i, is named, and the rest end', async (victim, signal, version, message) => {
-    const proxies = [createServer(moduleOf('local')), child()];
+    const proxies = [createServer(namedModule('local')), child()];
     const { client, census, turn } = await midTurn(createConductor({ proxies, agent: stubborn, logger }), version);
     process.kill(census[victim].pid, signal);
     await expect(turn.result).rejects.toThrow(new RegExp(message));
@@ -51,7 +56,7 @@ describe('a component that dies in mid-turn', () => {
   });
 
   test('a proxy in this process that is closed fails the turn', async () => {
-    const proxy = createServer(moduleOf('local'));
+    const proxy = createServer(namedModule('local'));
     const { census, turn } = await midTurn(createConductor({ proxies: [proxy], agent: stubborn, logger }));
     await proxy.close();
     await expect(turn.result).rejects.toThrow('"local" was closed');
@@ -97,8 +102,8 @@ describe('a component that dies in mid-turn', () => {
       }
     }
     const around = (agent: string[]) =>
-      createConductor({ proxies: [createServer(moduleOf('slow', Slow))], agent, logger });
-    const { client, agent, newSession } = await withRawAgent(V1, { around, module: moduleOf('editor', Slow) });
+      createConductor({ proxies: [createServer(namedModule('slow', Slow))], agent, logger });
+    const { client, agent, newSession } = await withRawAgent(V1, { around, module: namedModule('editor', Slow) });
     const { session } = await newSession();
     for (let count = 0; count < 20; count++) agent.update('s', chunk(String(count)));
     agent.output.end();
@@ -116,7 +121,7 @@ describe('a component that dies in mid-turn', () => {
         return new Promise<never>(() => undefined);
       }
     }
-    const { client, agent, newSession } = await withRawAgent(V1, { module: moduleOf('editor', Dialog) });
+    const { client, agent, newSession } = await withRawAgent(V1, { module: namedModule('editor', Dialog) });
     await newSession();
     void agent.request('session/request_permission', permission('s'));
     const signal = await asked;
@@ -149,7 +154,7 @@ describe('a component that never starts', () => {
         throw new Error('no database');
       }
     }
-    const proxies = [createServer(moduleOf('fine', Fine)), createServer(moduleOf('broken', Broken))];
+    const proxies = [createServer(namedModule('fine', Fine)), createServer(namedModule('broken', Broken))];
     const chain = createConductor({ proxies, agent: createAgent(named('lab')), logger });
     await expect(connect(chain, { logger })).rejects.toThrow(/"broken" could not start: .*no database/);
     expect(events).toEqual(['stopped']);
@@ -165,14 +170,14 @@ test('closing ends a process tree that ignores the end of its stdin', async () =
 });
 
 test("noise on a child's stdout is logged and skipped, and lines of a megabyte pass", async () => {
-  const { lines, logger } = logs();
+  const logger = memoryLogger();
   const { agent, newSession } = await withRawAgent(V1, { logger });
   const turn = (await newSession()).session.prompt('go');
   agent.output.write('Loaded cached credentials.\n{"level":30,"id":1,"method":"GET"}\n');
   agent.update('s', chunk('é'.repeat(2 ** 20)));
   await agent.answer('session/prompt', { stopReason: 'end_turn' });
   expect(await turn.text()).toHaveLength(2 ** 20);
-  expect(lines).toEqual([expect.stringContaining('Loaded cached'), expect.stringContaining('"level":30')]);
+  expect(logger.lines).toEqual([expect.stringContaining('Loaded cached'), expect.stringContaining('"level":30')]);
 });
 
 test('a reply past the size limit fails its own request, and no other', async () => {

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { chunk, permission, prompt, V1 } from '../../support/acp-messages.js';
+import { drive, puppet, type RawEnd } from '../../support/raw-acp.js';
 import { program } from '../commands.js';
-import { chunk, drive, permission, prompt, puppet, type RawEnd, V1 } from '../../support/raw-acp.js';
 
 const PROXIES = ['jitter-1', 'jitter-2', 'jitter-3'];
 const SESSIONS = 3;

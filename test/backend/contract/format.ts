@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import type { Backend } from 'ferrule';
 import { expect, it } from 'vitest';
 import type { Fields, RecordKind } from '../../../src/api/backend.js';
-import { ACCEPT, modern, resultOf, session, textOf } from '../../support/workshop-clients.js';
+import { ACCEPT, textOf } from '../../support/mcp-messages.js';
 import { openWorkshop } from '../../support/open-workshop.js';
+import { resultOf, sessionClient, taskClient } from '../../support/workshop-clients.js';
 import { openStore } from './store.js';
 
 /** Puts a record where the backend keeps it. */
@@ -20,12 +21,12 @@ export function formatContract(fresh: () => Backend, plant: Plant): void {
     const { store } = await openStore(backend);
     const workshop = await openWorkshop('new', { backend });
     workshop.bench.gate.resolve();
-    return { id, store, ann: modern(workshop.url), ...workshop };
+    return { id, store, ann: taskClient(workshop.url), ...workshop };
   }
 
   it('opens a session, and hears the messages of its release', async () => {
     const { id, url, store } = await begin('session');
-    const ann = session(id);
+    const ann = sessionClient(id);
     expect(textOf(await resultOf(ann.call(url, 'whoami')))).toBe(`wire 2025-06-18 ${id} on new`);
     expect((await (await ann.call(url, 'chat')).next()).params.data).toBe('quiet');
     const stream = await ann.stream(url);

@@ -1,14 +1,16 @@
 import type { Backend, Limits } from 'ferrule';
 import { expect, it } from 'vitest';
-import { ACCEPT, initialize, modern, resultOf, session, textOf, until } from '../../support/workshop-clients.js';
+import { ACCEPT, textOf } from '../../support/mcp-messages.js';
 import { openWorkshop } from '../../support/open-workshop.js';
+import { eventually } from '../../support/waiting.js';
+import { openSessionClient, resultOf, sessionClient, taskClient } from '../../support/workshop-clients.js';
 import { openStore } from './store.js';
 
 export function sessionsContract(fresh: () => Backend): void {
   async function begin(limits: Partial<Limits> = {}) {
     const backend = fresh();
     const [a, b] = [await openWorkshop('a', { backend, limits }), await openWorkshop('b', { backend, limits })];
-    return { backend, a, b, ann: await initialize(a.url) };
+    return { backend, a, b, ann: await openSessionClient(a.url) };
   }
 
   it('serves a session on another replica, and after a restart', async () => {
@@ -22,7 +24,7 @@ export function sessionsContract(fresh: () => Backend): void {
 
   it('gives a second user nothing, on a replica that knows the session and on one that does not', async () => {
     const { a, b, ann } = await begin();
-    const bob = session(ann.id, 'bob');
+    const bob = sessionClient(ann.id, 'bob');
     for (const { url } of [a, b])
       for (const reply of [await bob.call(url, 'whoami'), await bob.stream(url), await bob.end(url)])
         expect(reply.status).toBe(404);
@@ -52,7 +54,7 @@ export function sessionsContract(fresh: () => Backend): void {
     await call.next();
     await ann.send(b.url, { method: 'notifications/cancelled', params: { requestId: -1 } });
     expect(await call.next()).toBeUndefined();
-    await until(() => expect(a.bench.done).toEqual(['let go']));
+    await eventually(() => expect(a.bench.done).toEqual(['let go']));
   });
 
   it('shares subscriptions, and tells each update once', async () => {
@@ -70,18 +72,18 @@ export function sessionsContract(fresh: () => Backend): void {
 
   it('tells a 2026 listener of an update on another replica', async () => {
     const { a, b } = await begin();
-    const listen = await modern(a.url).post('subscriptions/listen', {
+    const listen = await taskClient(a.url).post('subscriptions/listen', {
       notifications: { resourceSubscriptions: ['part://1'] },
     });
     await listen.next();
-    await modern(b.url).call('touch', { what: '1' });
+    await taskClient(b.url).call('touch', { what: '1' });
     expect((await listen.next()).params.uri).toBe('part://1');
   });
 
   it('shares the log level', async () => {
     const { a, b, ann } = await begin();
     await ann.request(b.url, 'logging/setLevel', { level: 'debug' });
-    await until(async () => expect((await (await ann.call(a.url, 'chat')).next()).params.data).toBe('quiet'));
+    await eventually(async () => expect((await (await ann.call(a.url, 'chat')).next()).params.data).toBe('quiet'));
   });
 
   it('keeps one stream, and sends there what belongs to no request', async () => {
@@ -95,15 +97,15 @@ export function sessionsContract(fresh: () => Backend): void {
 
   it('counts the sessions of all replicas against the limit', async () => {
     const { b } = await begin({ sessions: 1 });
-    await expect(initialize(b.url)).rejects.toMatchObject({ status: 503, data: { limit: 'sessions' } });
+    await expect(openSessionClient(b.url)).rejects.toMatchObject({ status: 503, data: { limit: 'sessions' } });
   });
 
   it('keeps a session that one replica uses, and lets a later one that nobody uses expire', async () => {
     const { backend, a, b, ann } = await begin({ sessionIdleMs: 2000 });
     const { store } = await openStore(backend);
     await ann.stream(b.url);
-    const idle = await initialize(a.url);
-    await until(async () => expect(await store.read('sessions', idle.id)).toBeUndefined());
+    const idle = await openSessionClient(a.url);
+    await eventually(async () => expect(await store.read('sessions', idle.id)).toBeUndefined());
     expect((await idle.call(b.url, 'whoami')).status).toBe(404);
     expect(await store.read('sessions', ann.id)).toBeDefined();
     expect(await ann.request(a.url, 'ping')).toEqual({});

@@ -1,9 +1,9 @@
 import type { Backend, Limits } from 'ferrule';
 import { expect, it, onTestFinished } from 'vitest';
-import { deferred } from '../../../src/util/awaitable.js';
 import { DEFAULT_LIMITS } from '../../../src/common/limits.js';
 import { stderrLogger } from '../../../src/common/log.js';
-import { until } from '../../support/workshop-clients.js';
+import { deferred } from '../../../src/util/awaitable.js';
+import { eventually } from '../../support/waiting.js';
 
 const HOUR = 3_600_000;
 
@@ -58,7 +58,7 @@ export function storeContract(fresh: () => Backend): void {
     await store.delete('tasks', '1');
     await store.create('tasks', '2', { a: '' }, HOUR);
     await store.update('tasks', '2', {}, 1);
-    await until(async () => expect(await store.read('tasks', '2')).toBeUndefined());
+    await eventually(async () => expect(await store.read('tasks', '2')).toBeUndefined());
     await store.create('tasks', '3', { a: '' }, HOUR);
   });
 
@@ -68,7 +68,7 @@ export function storeContract(fresh: () => Backend): void {
     const texts = Array.from({ length: 50 }, (_, at) => `message ${at}`);
     await Promise.all(texts.map((text) => a.store.publish(text)));
     await b.store.publish('reply');
-    await until(() => expect([a.heard, b.heard]).toEqual([['reply'], texts]));
+    await eventually(() => expect([a.heard, b.heard]).toEqual([['reply'], texts]));
   });
 
   it('runs a job once, within the limit, and again if it fails', async () => {
@@ -82,10 +82,10 @@ export function storeContract(fresh: () => Backend): void {
       if (log.join() === 'slow,end,flaky') throw new Error('not yet');
       log.push('end');
     });
-    await until(() => expect(log).toEqual(['slow']));
+    await eventually(() => expect(log).toEqual(['slow']));
     await store.enqueue('slow');
     await store.enqueue('flaky');
     gate.resolve();
-    await until(() => expect(log).toEqual(['slow', 'end', 'flaky', 'flaky', 'end']));
+    await eventually(() => expect(log).toEqual(['slow', 'end', 'flaky', 'flaky', 'end']));
   });
 }

@@ -1,7 +1,9 @@
 import type { Backend, Limits } from 'ferrule';
 import { expect, it } from 'vitest';
-import { ACCEPT, modern, textOf, until } from '../../support/workshop-clients.js';
+import { ACCEPT, textOf } from '../../support/mcp-messages.js';
 import { openWorkshop } from '../../support/open-workshop.js';
+import { eventually } from '../../support/waiting.js';
+import { taskClient } from '../../support/workshop-clients.js';
 import { openStore } from './store.js';
 
 const CUT = { statusMessage: 'Cut (1/2)' };
@@ -11,7 +13,7 @@ export function tasksContract(fresh: () => Backend): void {
   async function begin(limits: Partial<Limits> = {}) {
     const backend = fresh();
     const a = await openWorkshop('a', { backend, limits });
-    const ann = modern(a.url);
+    const ann = taskClient(a.url);
     return { backend, a, ann, another: (options = {}) => openWorkshop('b', { backend, limits, ...options }) };
   }
 
@@ -20,7 +22,7 @@ export function tasksContract(fresh: () => Backend): void {
     const created = await ann.call('build', { what: 'shelf' });
     expect(created).toMatchObject({ resultType: 'task', status: 'working', ttlMs: 3_600_000, pollIntervalMs: 1000 });
     await ann.reach(created.taskId, CUT);
-    const elsewhere = modern((await another()).url);
+    const elsewhere = taskClient((await another()).url);
     expect(await elsewhere.get(created.taskId)).toMatchObject({ status: 'working', ...CUT });
     a.bench.gate.resolve();
     const task = await elsewhere.reach(created.taskId, 'completed');
@@ -35,7 +37,7 @@ export function tasksContract(fresh: () => Backend): void {
     expect(Object.keys((await ann.reach(id, 'input_required')).inputRequests)).toEqual(['walls', 'doors']);
     const b = await another();
     await expect(ann.answer(id, { walls: 'yes' })).rejects.toMatchObject({ code: -32602 });
-    await modern(b.url).answer(id, { walls: ACCEPT, roof: ACCEPT });
+    await taskClient(b.url).answer(id, { walls: ACCEPT, roof: ACCEPT });
     expect(Object.keys((await ann.get(id)).inputRequests)).toEqual(['doors']);
     await ann.answer(id, { walls: { action: 'decline' }, doors: { action: 'decline' } });
     expect(textOf((await ann.reach(id, 'completed')).result)).toBe('true,false mixed on a');
@@ -44,7 +46,7 @@ export function tasksContract(fresh: () => Backend): void {
 
   it('loses neither of two answers that come at once', async () => {
     const { ann, another } = await begin();
-    const elsewhere = modern((await another()).url);
+    const elsewhere = taskClient((await another()).url);
     const id = await ann.start('paint');
     await ann.reach(id, 'input_required');
     await Promise.all([ann.answer(id, { walls: ACCEPT }), elsewhere.answer(id, { doors: ACCEPT })]);
@@ -55,8 +57,8 @@ export function tasksContract(fresh: () => Backend): void {
     const { a, ann, another } = await begin();
     const id = await ann.start('build');
     await ann.reach(id, CUT);
-    await modern((await another()).url).cancel(id);
-    await until(() => expect(a.bench.done).toEqual(['cut job', 'The task was cancelled']));
+    await taskClient((await another()).url).cancel(id);
+    await eventually(() => expect(a.bench.done).toEqual(['cut job', 'The task was cancelled']));
     a.bench.gate.resolve();
     await ann.reach(await ann.start('echo'), 'completed');
     expect(await ann.get(id)).toMatchObject({ status: 'cancelled' });
@@ -67,7 +69,7 @@ export function tasksContract(fresh: () => Backend): void {
     const { a, ann, another } = await begin();
     const id = await ann.start('build');
     await ann.reach(id, CUT);
-    const listen = await modern((await another()).url).post('subscriptions/listen', {
+    const listen = await taskClient((await another()).url).post('subscriptions/listen', {
       notifications: { taskIds: [id] },
     });
     expect((await listen.next()).params.notifications).toEqual({ taskIds: [id] });
@@ -82,7 +84,7 @@ export function tasksContract(fresh: () => Backend): void {
     const { ann, another } = await begin();
     const id = await ann.start('paint');
     const before = await ann.reach(id, 'input_required');
-    const bob = modern((await another()).url, 'bob');
+    const bob = taskClient((await another()).url, 'bob');
     const unknown = await bob.get(crypto.randomUUID()).catch((error) => error);
     expect(unknown.code).toBe(-32602);
     for (const attempt of [bob.get, bob.cancel, () => bob.answer(id, { walls: ACCEPT, doors: ACCEPT })])
@@ -95,8 +97,8 @@ export function tasksContract(fresh: () => Backend): void {
   it('aborts a task that is silent for taskMs, and forgets it', async () => {
     const { a, ann } = await begin({ taskMs: 1500 });
     const id = await ann.start('build');
-    await until(() => expect(a.bench.done).toEqual(['cut job', 'The task has expired: limits.taskMs is 1500']));
-    await until(() => expect(ann.get(id)).rejects.toMatchObject({ code: -32602 }));
+    await eventually(() => expect(a.bench.done).toEqual(['cut job', 'The task has expired: limits.taskMs is 1500']));
+    await eventually(() => expect(ann.get(id)).rejects.toMatchObject({ code: -32602 }));
   });
 
   it('queues tasks past tasksRunning, refuses them past tasks, and never runs a cancelled one', async () => {
@@ -122,7 +124,7 @@ export function tasksContract(fresh: () => Backend): void {
     const b = await another();
     b.bench.gate.resolve();
     await a.server.close();
-    expect(textOf((await modern(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on b');
+    expect(textOf((await taskClient(b.url).reach(id, 'completed')).result)).toBe('job cut on a, finished on b');
     expect(a.bench.done).toEqual(['cut job', 'The task was interrupted: the server is shutting down']);
     expect(b.bench.done).toEqual([]);
   });
@@ -132,7 +134,7 @@ export function tasksContract(fresh: () => Backend): void {
     const id = await ann.start('paint');
     await ann.reach(id, 'input_required');
     await a.server.close();
-    const later = modern((await another({ secret: 'another '.repeat(4) })).url);
+    const later = taskClient((await another({ secret: 'another '.repeat(4) })).url);
     await later.answer(id, { walls: ACCEPT, doors: ACCEPT });
     expect((await later.reach(id, 'failed')).error.message).toMatch(/another `secret`/);
   });
@@ -140,7 +142,7 @@ export function tasksContract(fresh: () => Backend): void {
   it("stores neither the caller's claims nor the arguments in the clear, and only the outcome at the end", async () => {
     const { backend, a } = await begin();
     const { store } = await openStore(backend);
-    const ann = modern(a.url, 'ann.hush-token');
+    const ann = taskClient(a.url, 'ann.hush-token');
     const id = await ann.start('build', { what: 'hush-argument' });
     await ann.reach(id, CUT);
     expect(JSON.stringify(await store.read('tasks', id))).not.toMatch(/hush-/);

@@ -1,30 +1,23 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { mount, Service, Tool } from 'ferrule';
 import { createTestChain } from 'ferrule/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import {
-  listen,
-  memoryLogger,
-  moduleOf,
-  nodeArgs,
-  officialClient,
-  paramsOf,
-  start,
-  textOf,
-  until,
-} from '../../support/apps.js';
-import { isRunning } from '../../mcp/support/processes.js';
-import { ERAS, LEGACY, MODERN } from '../../mcp/wire-check.js';
-
-const support = (file: string) => fileURLToPath(new URL(`support/${file}`, import.meta.url));
+import { listen, start } from '../../support/apps.js';
+import { commandToRun } from '../../support/commands.js';
+import { folderWith } from '../../support/folders.js';
+import { memoryLogger } from '../../support/logger.js';
+import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
+import { officialClient } from '../../support/official-client.js';
+import { inCheckout } from '../../support/paths.js';
+import { isRunning } from '../../support/processes.js';
+import { until } from '../../support/waiting.js';
 const EVERYTHING = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');
-const OLD = [process.execPath, support('old-server.mjs')];
+const OLD = [process.execPath, inCheckout('test/support/fixtures/old-server.mjs')];
 
 @Service()
 class Own {
@@ -36,10 +29,9 @@ class Own {
 
 /** The reference server, with a record of its process id and of all that it is sent. */
 function tappedEverything() {
-  const folder = mkdtempSync(join(tmpdir(), 'ferrule-mount-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const file = join(folder, 'tap');
-  const command = { command: process.execPath, args: ['--import', support('tap.mjs'), EVERYTHING], env: { TAP: file } };
+  const tap = inCheckout('test/features/mount/fixtures/tap.mjs');
+  const file = join(folderWith(), 'tap');
+  const command = { command: process.execPath, args: ['--import', tap, EVERYTHING], env: { TAP: file } };
   return {
     command,
     lines: () =>
@@ -179,7 +171,7 @@ describe('a command', () => {
   });
 
   test('of the 2026 era asks through us', async () => {
-    const imports = [mount({ command: [process.execPath, ...nodeArgs('notes-main.ts')] })];
+    const imports = [mount({ command: commandToRun('test/support/fixtures/notes-main.ts') })];
     const app = await start({ imports }, { protocolVersion: MODERN, confirm: true });
     expect(textOf(await app.callTool('remove', { id: 'a' }))).toBe('Deleted.');
     expect(app.questions).toHaveLength(1);

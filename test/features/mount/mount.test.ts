@@ -4,10 +4,12 @@ import { Catalog, type Context, mount, OnRequest, OnStart, RpcError, Service } f
 import { createTestChain } from 'ferrule/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { listen, moduleOf, paramsOf, start, textOf, toolNames, until } from '../../support/apps.js';
+import { listen, start, toolNames } from '../../support/apps.js';
 import { Notes } from '../../support/fixtures/notes.js';
-import { answering, http, modern, openSession, rpc } from '../../support/raw-http.js';
-import { ERAS, LEGACY } from '../../mcp/wire-check.js';
+import { answering, ERAS, LEGACY, paramsOf, rpc, textOf } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
+import { http, modern, openSession } from '../../support/raw-http.js';
+import { until } from '../../support/waiting.js';
 
 const say = (text: unknown) => ({ content: [{ type: 'text' as const, text: String(text) }] });
 const NO_FIELDS = { type: 'object' as const, properties: {} };

@@ -2,20 +2,14 @@ import { once } from 'node:events';
 import express from 'express';
 import { type Context, createServer, mount, NoInput, OnRequest, RpcError, Service, Tool } from 'ferrule';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import {
-  listen,
-  moduleOf,
-  officialClient,
-  paramsOf,
-  start,
-  textOf,
-  toolNames,
-  until,
-  urlOf,
-} from '../../support/apps.js';
+import { listen, start, toolNames } from '../../support/apps.js';
 import { Notes } from '../../support/fixtures/notes.js';
+import { urlOf } from '../../support/loopback.js';
+import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
+import { officialClient } from '../../support/official-client.js';
 import { modern } from '../../support/raw-http.js';
-import { ERAS, LEGACY, MODERN } from '../../mcp/wire-check.js';
+import { until } from '../../support/waiting.js';
 
 describe('a URL', () => {
   test.each(ERAS)('of the 2026 era serves a %s client', async (version) => {

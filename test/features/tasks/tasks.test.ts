@@ -17,13 +17,15 @@ import {
 } from 'ferrule';
 import { createTestApp } from 'ferrule/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { ACCEPT, initialize, modern, resultOf, TASKS, textOf, until } from '../../support/workshop-clients.js';
-import { openWorkshop } from '../../support/open-workshop.js';
 import { Bench, WorkshopModule } from '../../support/fixtures/workshop.js';
+import { ACCEPT, TASKS, textOf } from '../../support/mcp-messages.js';
+import { openWorkshop } from '../../support/open-workshop.js';
+import { eventually } from '../../support/waiting.js';
+import { openSessionClient, resultOf, taskClient } from '../../support/workshop-clients.js';
 
 async function begin(options = {}) {
   const workshop = await openWorkshop('a', { secret: undefined, ...options });
-  return { ...workshop, ann: modern(workshop.url) };
+  return { ...workshop, ann: taskClient(workshop.url) };
 }
 
 async function testApp(providers: any[], options = {}) {
@@ -58,7 +60,7 @@ describe('a client without the extension', () => {
 
   it('gets an ordinary call where the task is optional, and -32021 elsewhere', async () => {
     const { url, ann } = await begin();
-    const [plain, old] = [modern(url, 'ann', {}), await initialize(url)];
+    const [plain, old] = [taskClient(url, 'ann', {}), await openSessionClient(url)];
     expect(textOf(await plain.call('echo'))).toBe('job');
     expect(textOf(await resultOf(old.call(url, 'echo')))).toBe('job');
     await expect(plain.call('build')).rejects.toMatchObject({ ...refusal, status: 400 });
@@ -126,7 +128,7 @@ it('never uses one key for two questions', async () => {
 });
 
 it('fails a task whose client cannot be asked', async () => {
-  const ann = modern((await begin()).url, 'ann', { extensions: TASKS });
+  const ann = taskClient((await begin()).url, 'ann', { extensions: TASKS });
   expect((await ann.reach(await ann.start('paint'), 'failed')).error.code).toBe(-32021);
 });
 
@@ -150,7 +152,7 @@ it('masks errors as a call does', async () => {
 it("runs as its caller, and needs the tool's scopes to be read", async () => {
   const { url, ann } = await begin();
   await expect(ann.call('scoped')).rejects.toMatchObject({ status: 403 });
-  const builder = modern(url, 'ann.build');
+  const builder = taskClient(url, 'ann.build');
   const id = await builder.start('scoped');
   expect(textOf((await builder.reach(id, 'completed')).result)).toBe('ann with scoped');
   await expect(ann.get(id)).rejects.toMatchObject({ status: 403, data: { scopes: ['build'] } });
@@ -222,10 +224,10 @@ it('is followed by the test client where a tool requires it, unless that is turn
   await expect(without.callTool('fail')).rejects.toMatchObject({ code: -32021 });
   const controller = new AbortController();
   const building = usual.callTool('build', {}, { signal: controller.signal });
-  await until(() => expect(usual.get(Bench).done).toEqual(['cut job']));
+  await eventually(() => expect(usual.get(Bench).done).toEqual(['cut job']));
   controller.abort(new Error('Enough'));
   await expect(building).rejects.toThrow('Enough');
-  await until(() => expect(usual.get(Bench).done).toContain('The task was cancelled'));
+  await eventually(() => expect(usual.get(Bench).done).toContain('The task was cancelled'));
 });
 
 it('runs a tool that was added at run time', async () => {

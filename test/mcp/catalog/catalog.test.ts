@@ -13,8 +13,10 @@ import {
   Tool,
 } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, paramsOf, start, textOf, toolNames, until } from '../../support/apps.js';
-import { ERAS, LEGACY, MODERN } from '../wire-check.js';
+import { start, toolNames } from '../../support/apps.js';
+import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
+import { until } from '../../support/waiting.js';
 
 class Trip {
   @IsString() country!: string;

@@ -4,9 +4,12 @@ import express from 'express';
 import { type Context, createServer, Describe, NoInput, OnStart, OnStop, Service, Tool } from 'ferrule';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
-import { listen, moduleOf, textOf, until, urlOf } from '../../support/apps.js';
-import { envelope, http, modern, modernHeaders, openSession, post, rpc } from '../../support/raw-http.js';
-import { LEGACY, MODERN } from '../wire-check.js';
+import { listen } from '../../support/apps.js';
+import { urlOf } from '../../support/loopback.js';
+import { envelope, LEGACY, MODERN, modernHeaders, rpc, textOf } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
+import { http, modern, openSession, post } from '../../support/raw-http.js';
+import { until } from '../../support/waiting.js';
 
 class Words {
   @IsOptional() @IsString() @Describe('What to say', { 'x-mcp-header': 'Text' }) text?: string;

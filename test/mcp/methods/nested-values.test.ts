@@ -1,10 +1,10 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { IsBoolean, IsOptional, IsString } from 'class-validator';
 import { Catalog, type Context, NoInput, Prompt, Service, Tool } from 'ferrule';
 import { expect, test } from 'vitest';
-import { nodeArgs, start, textOf } from '../../support/apps.js';
-import { ERAS } from '../wire-check.js';
+import { start } from '../../support/apps.js';
+import { commandToRun } from '../../support/commands.js';
+import { ERAS, textOf } from '../../support/mcp-messages.js';
+import { runProcess } from '../../support/processes.js';
 
 async function resultOf(body: (ctx: Context) => unknown, options = {}) {
   @Service()
@@ -66,7 +66,7 @@ test.each(ERAS)('one key for two questions is an error in %s', async (protocolVe
 });
 
 test('a question that is never awaited does not end the process, though any other rejection does', async () => {
-  const run = (...args: string[]) => promisify(execFile)(process.execPath, [...nodeArgs('unwinding-main.ts'), ...args]);
-  expect(await run()).toEqual({ stdout: '[true,true]\n', stderr: '' });
-  await expect(run('stray')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('a fault of its own') });
+  const run = (...args: string[]) => runProcess(commandToRun('test/mcp/questions/fixtures/unawaited.ts', ...args));
+  expect(await run()).toEqual({ code: 0, stdout: '[true,true]\n', stderr: '' });
+  expect(await run('stray')).toMatchObject({ code: 1, stderr: expect.stringContaining('a fault of its own') });
 });

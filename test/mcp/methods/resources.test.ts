@@ -3,8 +3,9 @@ import { IsInt, IsOptional, IsString } from 'class-validator';
 import fc from 'fast-check';
 import { Content, createServer, Resource, Service, UseGuards } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { moduleOf, start } from '../../support/apps.js';
-import { ERAS, MODERN } from '../wire-check.js';
+import { start } from '../../support/apps.js';
+import { ERAS, MODERN } from '../../support/mcp-messages.js';
+import { moduleOf } from '../../support/modules.js';
 
 class Search {
   @IsOptional() @IsString() q?: string;

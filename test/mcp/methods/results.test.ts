@@ -1,8 +1,9 @@
 import { IsString } from 'class-validator';
 import { Content, Prompt, RpcError, Service, Tool, ToolError } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { memoryLogger, start, textOf } from '../../support/apps.js';
-import { ERAS, MODERN } from '../wire-check.js';
+import { start } from '../../support/apps.js';
+import { memoryLogger } from '../../support/logger.js';
+import { ERAS, MODERN, textOf } from '../../support/mcp-messages.js';
 
 class User {
   @IsString() name!: string;

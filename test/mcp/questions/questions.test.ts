@@ -13,9 +13,9 @@ import {
   UseInterceptors,
 } from 'ferrule';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { listen, start, textOf } from '../../support/apps.js';
-import { answering, modern } from '../../support/raw-http.js';
-import { ERAS, LEGACY, MODERN } from '../wire-check.js';
+import { listen, start } from '../../support/apps.js';
+import { answering, ERAS, LEGACY, MODERN, textOf } from '../../support/mcp-messages.js';
+import { modern } from '../../support/raw-http.js';
 
 class Id {
   @IsString() id!: string;
