@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { runs } from '../support/runs.js';
 import { cases } from './generated.js';
 import { compileWithAjv, toolGiving, toolTaking } from './probes.js';
 
@@ -22,9 +23,9 @@ it('gives the verdict that ajv gives on the listed schema, and never changes a v
         expect(await repairing.accepts(sample)).toStrictEqual(received);
       }
     }),
-    { seed: 5, numRuns: 150 },
+    { seed: 5, numRuns: runs(150) },
   );
-  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(1000);
+  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(runs(1000));
 });
 
 it('sends what it accepted as output that the listed schema accepts', async () => {
@@ -39,7 +40,7 @@ it('sends what it accepted as output that the listed schema accepts', async () =
         sent++;
       }
     }),
-    { seed: 6, numRuns: 60 },
+    { seed: 6, numRuns: runs(60) },
   );
-  expect(sent).toBeGreaterThan(400);
+  expect(sent).toBeGreaterThan(runs(400));
 });

@@ -10,6 +10,7 @@ import { compileInput } from '../../src/schema/index.js';
 import { normalise } from '../../src/schema/normalise.js';
 import { ClassReader } from '../../src/schema/read-class.js';
 import { shapeWith } from '../../src/schema/shape.js';
+import { runs } from '../support/runs.js';
 import { cases } from './generated.js';
 
 const services = { service: () => expect.unreachable('no generated class has a validator class') };
@@ -49,7 +50,7 @@ it.each([
         if (!valid) expect(accepts(stock)).toBe(false);
       }
     }),
-    { seed: 8, numRuns: 300 },
+    { seed: 8, numRuns: runs(300) },
   );
-  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(500);
+  expect(Math.min(verdicts.valid, verdicts.invalid)).toBeGreaterThan(runs(500));
 });

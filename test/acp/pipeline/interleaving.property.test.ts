@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { chunk, permission, prompt, V1 } from '../../support/acp-messages.js';
 import { drive, puppet, type RawEnd } from '../../support/raw-acp.js';
+import { runs } from '../../support/runs.js';
 import { program } from '../commands.js';
 
 const PROXIES = ['jitter-1', 'jitter-2', 'jitter-3'];
@@ -66,7 +67,7 @@ class Side {
   }
 }
 
-test('random interleavings pass through three proxies whole, once and in order', { timeout: 120_000 }, async () => {
+test('random interleavings pass through three proxies whole, once and in order', async () => {
   const { command, end } = await puppet();
   const proxies = [PROXIES[0], program({ proxy: PROXIES[1] }), PROXIES[2]];
   const editor = new Side(drive(program({ proxies, agent: command })));
@@ -162,7 +163,7 @@ test('random interleavings pass through three proxies whole, once and in order',
 
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 20_260_728),
-    numRuns: Number(process.env.RUNS ?? 40),
+    numRuns: Number(process.env.RUNS ?? runs(40)),
     endOnFailure: true,
   });
   expect(endedEarly).toBeGreaterThan(0);

@@ -69,6 +69,10 @@ const VALUES: Record<string, fc.Arbitrary<unknown>> = {
   array: fc.array(fc.constantFrom('a', 'b', 'c'), { maxLength: 3 }),
   object: fc.constantFrom({}, { a: 1 }),
 };
+const distinct = (values: unknown[]) => [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+const SAMPLES = Object.fromEntries(
+  Object.entries(VALUES).map(([type, values]) => [type, distinct(fc.sample(values, { seed: 3, numRuns: 1500 }))]),
+);
 
 describe("class-validator's rules", () => {
   it('are all found, and the docs list none that does not exist', () => {
@@ -92,7 +96,7 @@ describe("class-validator's rules", () => {
     if (TYPE_ONLY.includes(name)) return;
     if (FORMATS.includes(name)) return void expect(keywords.format).toBeDefined();
 
-    const verdicts = fc.sample(VALUES[jsonType]!, { seed: 3, numRuns: 1500 }).map((field) => {
+    const verdicts = SAMPLES[jsonType]!.map((field) => {
       const valid = library.validateSync(Object.assign(new type(), { field })).length === 0;
       if (validate({ field }) !== valid) expect.fail(`The library says ${valid} for ${JSON.stringify(field)}`);
       return valid;
