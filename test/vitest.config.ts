@@ -1,22 +1,32 @@
-import { fileURLToPath } from 'node:url';
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
-
-const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+import { OPTIMISE_LATE } from './support/commands.js';
+import { checkout, inCheckout } from './support/paths.js';
 
 export default defineConfig({
-  root: path('..'),
+  root: checkout,
+  cacheDir: '.cache/vite',
   oxc: { decorator: { legacy: true, emitDecoratorMetadata: true } },
   resolve: {
     alias: [
-      { find: /^ferrule$/, replacement: path('../src/index.ts') },
-      { find: /^ferrule\/testing$/, replacement: path('../src/testing/index.ts') },
-      { find: /^ferrule\/redis$/, replacement: path('../src/backend/redis/index.ts') },
+      { find: /^ferrule$/, replacement: inCheckout('src/index.ts') },
+      { find: /^ferrule\/testing$/, replacement: inCheckout('src/testing/index.ts') },
+      { find: /^ferrule\/redis$/, replacement: inCheckout('src/backend/redis/index.ts') },
     ],
   },
-  // The timeouts catch a hang. They must not judge the speed of a busy machine.
   test: {
     include: ['{test,examples}/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
     setupFiles: ['test/support/each-file.ts'],
+    // Importing costs more than most files' tests, so files share a worker, and each undoes what it changes there.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
+    // Many tests wait for a child or a timer, and one more worker uses that time.
+    maxWorkers: availableParallelism() + 1,
+    execArgv: OPTIMISE_LATE,
+    experimental: { fsModuleCache: true, fsModuleCachePath: inCheckout('.cache/modules') },
+    // The timeouts catch a hang. They must not judge the speed of a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

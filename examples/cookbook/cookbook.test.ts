@@ -4,7 +4,7 @@ import { ask, connect, createAgent, createConductor, Module, OnRequest, Service 
 import { createTestChain, type TestChainOptions } from 'ferrule/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { closing } from '../../test/support/clean-up.js';
-import { commandToRun } from '../../test/support/commands.js';
+import { argsWithLoader, commandToRun } from '../../test/support/commands.js';
 import { textOf } from '../../test/support/mcp-messages.js';
 import { runProcess } from '../../test/support/processes.js';
 import { MeterModule } from './custom-message-handlers.js';
@@ -102,7 +102,9 @@ test('reusable-components', async () => {
 });
 
 test('running-proxies-with-conductor, and building-an-agent', async () => {
-  const client = await connect([...command('running-proxies-with-conductor'), ...parrot], { permissions: 'allow' });
+  // It starts a TypeScript file that lies beside it.
+  const conductor = [process.execPath, ...argsWithLoader('examples/cookbook/running-proxies-with-conductor.ts')];
+  const client = await connect([...conductor, ...parrot], { permissions: 'allow' });
   onTestFinished(() => client.close());
   expect(await (await client.newSession()).prompt('hello!').text()).toBe('You said: hello!');
   expect(await client.request('_meter/count', { method: 'session/new' })).toEqual({ count: 1 });

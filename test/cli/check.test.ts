@@ -1,11 +1,10 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BIN, ferrule, fixture, moduleReturning, project, template } from './helpers.js';
 
-const notes = fixture('notes.ts');
-
 describe.concurrent('check', () => {
   test('shows each chain in order, starts nothing, and holds tools to the budget', async () => {
-    const { code, stdout, stderr } = await ferrule(['check', notes, '--budget', '200']);
+    const { code, stdout, stderr } = await ferrule(['check', fixture('notes.ts'), '--budget', '200']);
     expect(stdout).toMatch(
       /tools\/call search +Notes.audit → Staff \(guard\) → Timing \(interceptor\) → Notes.search\n/,
     );
@@ -41,6 +40,8 @@ describe.concurrent('check', () => {
 });
 
 describe.concurrent('config', () => {
+  const cwd = project({ 'notes.ts': moduleReturning('1').replace('@Module({', "@Module({ name: 'notes',") });
+  const notes = join(cwd, 'notes.ts');
   const command = { command: process.execPath, args: [BIN, 'run', notes] };
   const wrapping = { type: 'custom', ...command, args: [...command.args, '--', process.execPath, notes, '--acp'] };
 
@@ -52,7 +53,7 @@ describe.concurrent('config', () => {
     [['zed'], { context_servers: { notes: command } }],
     [['zed', '--', process.execPath, 'notes.ts', '--acp'], { agent_servers: { notes: wrapping } }],
   ])('--for %j', async (args, settings) => {
-    const { stdout } = await ferrule(['config', 'notes.ts', '--for', ...args], { cwd: fixture('') });
+    const { stdout } = await ferrule(['config', 'notes.ts', '--for', ...args], { cwd });
     expect(JSON.parse(stdout)).toEqual(settings);
   });
 

@@ -4,7 +4,7 @@ import { folderWith } from '../support/folders.js';
 import { checkout, inCheckout } from '../support/paths.js';
 import { runProcess, startProcess } from '../support/processes.js';
 
-export { checkout as ROOT, folderWith as folder };
+export { checkout as ROOT };
 
 export const BIN = inCheckout('dist/cli/bin.js');
 export const fixture = (name: string) => inCheckout('test/cli/fixtures', name);
@@ -22,9 +22,12 @@ export const exec = (command: string, args: string[], options?: object) =>
   runProcess([command, ...args], inheriting(options));
 export const ferrule = (args: string[], options?: any) => exec(process.execPath, [BIN, ...args], options);
 
+/** A folder of these files, with a space in its path. */
+export const folder = (files?: Record<string, string>) => folderWith(files, 'ferrule test ');
+
 /** A project whose package.json has no "type", and that imports this checkout. */
 export function project(files: Record<string, string>) {
-  const path = folderWith({ 'package.json': '{ "version": "7.0.0" }', 'node_modules/.keep': '', ...files });
+  const path = folder({ 'package.json': '{ "version": "7.0.0" }', 'node_modules/.keep': '', ...files });
   symlinkSync(checkout, join(path, 'node_modules/ferrule'), 'junction');
   return path;
 }

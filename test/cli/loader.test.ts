@@ -1,9 +1,8 @@
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../support/folders.js';
 import { inCheckout } from '../support/paths.js';
-import { exec, ferrule, moduleReturning, project } from './helpers.js';
+import { exec, ferrule, folder, moduleReturning, project } from './helpers.js';
 
 const registered = (cwd: string) => exec(process.execPath, ['--import', 'ferrule/register', 'app.ts'], { cwd });
 
@@ -45,7 +44,7 @@ test.concurrent('a syntax error names the imported file and its line', async () 
 });
 
 test.concurrent('the command hands over to the copy that the file imports', async () => {
-  const cwd = folderWith({
+  const cwd = folder({
     'app.ts': moduleReturning('(() => { throw new RpcError(1, "Known"); })()', "import { RpcError } from 'ferrule';"),
   });
   const copy = join(cwd, 'node_modules/ferrule');

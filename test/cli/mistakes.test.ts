@@ -2,8 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { program } from '../../src/cli/program.js';
-import { folderWith } from '../support/folders.js';
-import { ferrule, moduleReturning, project } from './helpers.js';
+import { ferrule, folder, moduleReturning, project } from './helpers.js';
 
 const cwd = project({
   'my app.ts': moduleReturning('1'),
@@ -56,7 +55,7 @@ describe.concurrent('one line with the cause and the fix', () => {
 });
 
 test('a path with spaces works, from another folder', async () => {
-  expect(await ferrule(['call', `${cwd}/my app.ts`, 'get'], { cwd: folderWith() })).toMatchObject({
+  expect(await ferrule(['call', `${cwd}/my app.ts`, 'get'], { cwd: folder() })).toMatchObject({
     code: 0,
     stdout: '1\n',
   });

@@ -6,8 +6,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../support/folders.js';
-import { BIN, ferrule, fixture, line, moduleReturning, project, start, template } from './helpers.js';
+import { BIN, ferrule, fixture, folder, line, moduleReturning, project, start, template } from './helpers.js';
 
 const newClient = () => new Client({ name: 'test', version: '1.0.0' });
 
@@ -71,7 +70,7 @@ test.concurrent('a module wraps an agent, under --watch too, and ask puts its qu
 });
 
 test.concurrent('the conductor chains commands and traces them, and ask allows nothing unasked', async () => {
-  const trace = join(folderWith(), 'trace.jsonl');
+  const trace = join(folder(), 'trace.jsonl');
   const commands = [line('run', template('proxy')), line('run', fixture('coder.ts'))].map((command) => `'${command}'`);
   const { code, stdout } = await ferrule([
     'ask',

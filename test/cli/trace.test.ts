@@ -1,20 +1,22 @@
 import { readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
+import * as terminal from '../../src/cli/terminal.js';
 import { trace } from '../../src/cli/commands/trace.js';
-import { folderWith } from '../support/folders.js';
-import { sample } from './helpers.js';
+import { folder, sample } from './helpers.js';
 
 const [ours, rust] = ['format-1.jsonl', 'rust.jsons'].map((name) => readFileSync(sample(name), 'utf8')) as [
   string,
   string,
 ];
 
-vi.mock('../../src/cli/terminal.js');
+beforeEach(() => {
+  for (const name of ['print', 'note'] as const) vi.spyOn(terminal, name).mockReturnValue();
+});
 
 /** What the page of a trace draws. */
 function draw(text: string) {
-  const cwd = folderWith({ 'trace.jsonl': text });
+  const cwd = folder({ 'trace.jsonl': text });
   trace(join(cwd, 'trace.jsonl'), {});
   const page = readFileSync(join(cwd, 'trace.html'), 'utf8');
   return JSON.parse(/type="application\/json">(.*?)<\/script>/s.exec(page)![1]!);
@@ -82,7 +84,7 @@ test.each([
 ])('refuses what it cannot draw (%#)', (text, message) => expect(() => draw(text)).toThrow(message));
 
 test('neither replaces the trace nor reads one past the limit, and keeps the page private', () => {
-  const cwd = folderWith({ 'trace.jsonl': rust });
+  const cwd = folder({ 'trace.jsonl': rust });
   const file = join(cwd, 'trace.jsonl');
   expect(() => trace(file, { output: file })).toThrow('would replace the trace');
   trace(file, {});

@@ -1,18 +1,18 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import ts from 'typescript';
 import { expect, it } from 'vitest';
+import { programOf, ts } from '../support/typescript.js';
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
 const cases = readdirSync(path('cases'));
 const { compilerOptions } = ts.readConfigFile(path('../../tsconfig.json'), ts.sys.readFile).config;
-const program = ts.createProgram(
-  cases.map((name) => path(`cases/${name}`)),
+const program = programOf(
+  new Map(cases.map((name) => [path(`cases/${name}`), readFileSync(path(`cases/${name}`), 'utf8')])),
   {
     ...ts.convertCompilerOptionsFromJson(compilerOptions, path('../..')).options,
-    paths: { ferrule: [path('../../src/index.ts')] },
     rootDir: path('../..'),
+    outDir: undefined,
     declaration: false,
     emitDeclarationOnly: false,
   },

@@ -1,15 +1,14 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import ts from 'typescript';
 import { expect, test } from 'vitest';
+import { checkout, inCheckout } from '../support/paths.js';
+import { programOf, ts } from '../support/typescript.js';
 
-const root = fileURLToPath(new URL('../..', import.meta.url));
 const markdownIn = (folder: string) =>
-  readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
+  readdirSync(inCheckout(folder), { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.md') && !path.startsWith('api'))
-    .map((path) => join(root, folder, path));
-const pages = [join(root, 'README.md'), ...markdownIn('docs'), ...markdownIn('examples')].map((path) => ({
+    .map((path) => inCheckout(folder, path));
+const pages = [inCheckout('README.md'), ...markdownIn('docs'), ...markdownIn('examples')].map((path) => ({
   path,
   text: readFileSync(path, 'utf8'),
 }));
@@ -39,12 +38,10 @@ test('every TypeScript snippet compiles', { timeout: 180_000 }, () => {
       skipLibCheck: true,
       noEmit: true,
     },
-    root,
+    checkout,
   );
-  const host = ts.createCompilerHost(options);
-  host.readFile = (path) => snippets.get(path) ?? ts.sys.readFile(path);
-  const program = ts.createProgram([...snippets.keys()], options, host);
-  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
+  const program = programOf(snippets, options);
+  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), ts.createCompilerHost({}))).toBe('');
 });
 
 const anchorsOf = (text: string) =>
@@ -61,7 +58,7 @@ test('every link between pages leads somewhere', () => {
       ([link, file, anchor]) => {
         const target = file ? join(dirname(path), file) : path;
         const isThere = existsSync(target) && (!anchor || anchorsOf(readFileSync(target, 'utf8')).includes(anchor));
-        return isThere ? [] : [`${relative(root, path)}: ${link}`];
+        return isThere ? [] : [`${relative(checkout, path)}: ${link}`];
       },
     ),
   );
@@ -69,14 +66,14 @@ test('every link between pages leads somewhere', () => {
 });
 
 test('the README leads to every page', () => {
-  const unlisted = readdirSync(join(root, 'docs')).filter(
+  const unlisted = readdirSync(inCheckout('docs')).filter(
     (name) => name.endsWith('.md') && !pages[0].text.includes(`(docs/${name})`),
   );
   expect(unlisted).toEqual([]);
 });
 
 test('the reference names every value that the package exports', async () => {
-  const reference = readFileSync(join(root, 'docs/reference.md'), 'utf8');
+  const reference = readFileSync(inCheckout('docs/reference.md'), 'utf8');
   const entries = await Promise.all([import('ferrule'), import('ferrule/testing'), import('ferrule/redis')]);
   expect(entries.flatMap(Object.keys).filter((name) => !new RegExp(`\`@?${name}\\b`).test(reference))).toEqual([]);
 });

@@ -48,7 +48,7 @@ async function survivesBadInput(wire: Wire, attempt: (fault?: string) => Promise
 async function expectOneReplyEach(wire: Wire, exitCode: number) {
   const { code, owed, answered, stderr } = await wire.ended();
   expect(answered).toEqual(owed);
-  expect(JSON.stringify(wire.messages)).not.toContain('faulty.ts:');
+  expect(JSON.stringify(wire.messages)).not.toContain('faulty.js:');
   expect(code, stderr).toBe(exitCode);
   return stderr;
 }
@@ -94,7 +94,7 @@ describe.each(['2026-07-28', '2025-11-25'])('an MCP server on stdio, %s', (proto
 
     wire.hangUp();
     expect(await open).toMatchObject(error(-32603, 'shutdownMs'));
-    expect(await expectOneReplyEach(wire, 0)).toContain('faulty.ts:');
+    expect(await expectOneReplyEach(wire, 0)).toContain('faulty.js:');
   });
 });
 

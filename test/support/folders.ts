@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { cleanUp } from './clean-up.js';
 
-/** A folder with these files in it, which lasts as long as the test. Its path has a space. */
-export function folderWith(files: Record<string, string | Uint8Array> = {}): string {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ferrule test ')));
+/** A folder with these files in it, which lasts as long as the test. */
+export function folderWith(files: Record<string, string | Uint8Array> = {}, prefix = 'ferrule-test-'): string {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), prefix)));
   cleanUp(() => rmSync(folder, { recursive: true, force: true }));
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });

@@ -43,8 +43,8 @@ describe('a component that dies in mid-turn', () => {
   test.each([
     ['agent', 'SIGUSR2', 1, `The agent "node stubborn.mjs" ${crash('agent')}`],
     ['agent', 'SIGKILL', 2, 'The agent "node stubborn.mjs" was killed by SIGKILL'],
-    ['census-child', 'SIGUSR2', 2, `The proxy "node program.ts" ${crash('census-child')}`],
-    ['census-child', 'SIGKILL', 1, 'The proxy "node program.ts" was killed by SIGKILL'],
+    ['census-child', 'SIGUSR2', 2, `The proxy "node program.js" ${crash('census-child')}`],
+    ['census-child', 'SIGKILL', 1, 'The proxy "node program.js" was killed by SIGKILL'],
   ] as const)('%s, by %s in v%i, is named, and the rest end', async (victim, signal, version, message) => {
     const proxies = [createServer(namedModule('local')), child()];
     const { client, census, turn } = await midTurn(createConductor({ proxies, agent: stubborn, logger }), version);
@@ -67,7 +67,7 @@ describe('a component that dies in mid-turn', () => {
     const { census, turn } = await midTurn(program({ proxy: 'census-wrapper', agent: stubborn }));
     expect(Object.keys(census)).toEqual(['census-wrapper', 'agent', 'helper']);
     process.kill(census['census-wrapper'].pid, 'SIGKILL');
-    await expect(turn.result).rejects.toThrow('"node program.ts" was killed by SIGKILL');
+    await expect(turn.result).rejects.toThrow('"node program.js" was killed by SIGKILL');
     await allEnd(census);
   });
 

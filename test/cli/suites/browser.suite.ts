@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { folderWith } from '../../support/folders.js';
-import { ferrule, sample } from '../helpers.js';
+import { ferrule, folder, sample } from '../helpers.js';
 
 let browser: Browser;
 
@@ -18,7 +17,7 @@ afterAll(() => browser?.close());
 
 /** Opens the page of a trace. It must log nothing, throw nothing and load nothing. */
 async function open(trace: string) {
-  const output = join(folderWith(), 'page.html');
+  const output = join(folder(), 'page.html');
   expect(await ferrule(['trace', trace, '-o', output])).toMatchObject({ code: 0, stderr: '' });
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
   const seen: string[] = [];
@@ -31,7 +30,7 @@ async function open(trace: string) {
 }
 
 const traceOf = (events: object[]) =>
-  join(folderWith({ 'trace.jsonl': events.map((event) => JSON.stringify(event)).join('\n') }), 'trace.jsonl');
+  join(folder({ 'trace.jsonl': events.map((event) => JSON.stringify(event)).join('\n') }), 'trace.jsonl');
 
 test('draws lanes and timings, folds chunks, filters by session, and shows a payload', async () => {
   const page = await open(sample('format-1.jsonl'));

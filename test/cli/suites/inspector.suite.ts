@@ -3,8 +3,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { folderWith } from '../../support/folders.js';
-import { BIN, exec, ferrule, start, template } from '../helpers.js';
+import { BIN, exec, ferrule, folder, start, template } from '../helpers.js';
 
 const VERSION = '2.12.0';
 const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'ferrule', `inspector-${VERSION}`);
@@ -21,7 +20,7 @@ beforeAll(async () => {
 });
 
 async function expectListAndCall(server: string[]) {
-  const env = { HOME: folderWith(), PATH: dirname(node!) + delimiter + process.env.PATH };
+  const env = { HOME: folder(), PATH: dirname(node!) + delimiter + process.env.PATH };
   const inspect = async (...args: string[]) => {
     const { code, stdout, stderr } = await exec(node!, [inspector, '--cli', ...server, '--method', ...args], { env });
     expect(code, stderr).toBe(0);
@@ -42,5 +41,5 @@ test('lists and calls a tool through `ferrule run --port`', async () => {
 
 test('starts the server from the settings that `ferrule config` prints', async () => {
   const { stdout } = await ferrule(['config', template('server'), '--for', 'claude-desktop']);
-  await expectListAndCall(['--config', join(folderWith({ 'mcp.json': stdout }), 'mcp.json'), '--server', 'my-app']);
+  await expectListAndCall(['--config', join(folder({ 'mcp.json': stdout }), 'mcp.json'), '--server', 'my-app']);
 });

@@ -9,6 +9,7 @@ it("gives each run of a task a span in its caller's trace", async () => {
   const exporter = new InMemorySpanExporter();
   trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
   propagation.setGlobalPropagator(new W3CTraceContextPropagator());
+  onTestFinished(() => [trace, propagation].forEach((api) => api.disable()));
   const app = await createTestApp(WorkshopModule, { tasks: true, confirm: true });
   onTestFinished(() => app.close());
 
