@@ -1,10 +1,16 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { compiled } from '../support/commands.js';
 import { BIN, ferrule, fixture, moduleReturning, project, template } from './helpers.js';
 
 describe.concurrent('check', () => {
   test('shows each chain in order, starts nothing, and holds tools to the budget', async () => {
-    const { code, stdout, stderr } = await ferrule(['check', fixture('notes.ts'), '--budget', '200']);
+    const { code, stdout, stderr } = await ferrule([
+      'check',
+      compiled('test/cli/fixtures/notes.ts'),
+      '--budget',
+      '200',
+    ]);
     expect(stdout).toMatch(
       /tools\/call search +Notes.audit → Staff \(guard\) → Timing \(interceptor\) → Notes.search\n/,
     );

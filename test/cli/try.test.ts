@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { readPairs } from '../../src/cli/arguments.js';
-import { BIN, ferrule, fixture, start } from './helpers.js';
+import { compiled } from '../support/commands.js';
+import { BIN, ferrule, start } from './helpers.js';
 
-const notes = fixture('notes.ts');
+const notes = compiled('test/cli/fixtures/notes.ts');
 
 describe.concurrent('list, call and read', () => {
   test('list shows every page, under the options of the file', async () => {

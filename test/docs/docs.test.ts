@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout, inCheckout } from '../support/paths.js';
-import { programOf, ts } from '../support/typescript.js';
+import { typeCheck } from '../support/typescript.js';
 
 const markdownIn = (folder: string) =>
   readdirSync(inCheckout(folder), { recursive: true, encoding: 'utf8' })
@@ -25,23 +25,7 @@ test('every TypeScript snippet compiles', { timeout: 180_000 }, () => {
   );
   expect(snippets.size).toBeGreaterThan(0);
 
-  const { options } = ts.convertCompilerOptionsFromJson(
-    {
-      target: 'ES2022',
-      lib: ['ES2023'],
-      module: 'NodeNext',
-      types: ['node'],
-      strict: true,
-      isolatedModules: true,
-      experimentalDecorators: true,
-      emitDecoratorMetadata: true,
-      skipLibCheck: true,
-      noEmit: true,
-    },
-    checkout,
-  );
-  const program = programOf(snippets, options);
-  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), ts.createCompilerHost({}))).toBe('');
+  expect(typeCheck('snippets', snippets)()).toBe('');
 });
 
 const anchorsOf = (text: string) =>

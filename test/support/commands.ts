@@ -7,11 +7,15 @@ export const OPTIMISE_LATE = process.versions.node.startsWith('20.') ? ['--inter
 /** Node's arguments for a TypeScript file of the repository, which the package's loader compiles. */
 export const argsWithLoader = (file: string) => ['--import', 'ferrule/register', inCheckout(file)];
 
-/** Node's arguments for an example or a fixture. Where global-setup.ts has compiled it, it needs no loader. */
-export function argsToRun(file: string): string[] {
-  const compiled = process.env.COMPILED_PROGRAMS;
-  return compiled ? [...OPTIMISE_LATE, join(compiled, file.replace(/\.ts$/, '.js'))] : argsWithLoader(file);
-}
+/** Where global-setup.ts has put the examples and fixtures as JavaScript. Scripts outside Vitest have none. */
+const { COMPILED_PROGRAMS } = process.env;
+
+/** The JavaScript of an example or a fixture. */
+export const compiled = (file: string) => join(COMPILED_PROGRAMS!, file.replace(/\.ts$/, '.js'));
+
+/** Node's arguments for an example or a fixture, without the loader where that can be. */
+export const argsToRun = (file: string) =>
+  COMPILED_PROGRAMS ? [...OPTIMISE_LATE, compiled(file)] : argsWithLoader(file);
 
 /** The command that runs an example or a fixture. */
 export const commandToRun = (file: string, ...args: string[]) => [process.execPath, ...argsToRun(file), ...args];

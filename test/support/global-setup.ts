@@ -1,6 +1,7 @@
 // Vitest runs this once, before it starts its workers.
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { build } from 'rolldown';
 import { compile } from '../../src/cli/loader/compile.js';
 import { inCheckout } from './paths.js';
 
@@ -19,6 +20,14 @@ async function compilePrograms(output: string) {
   }
 }
 
+/** Gives those programs class-validator as one file, since loading its hundreds takes longer than all else. */
+async function bundleValidator(output: string) {
+  const folder = join(output, 'node_modules/class-validator');
+  const input = inCheckout('node_modules/class-validator/esm2015/index.js');
+  await build({ input, platform: 'node', output: { file: join(folder, 'index.js') } });
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ type: 'module', exports: './index.js' }));
+}
+
 export default async function setUp() {
   // Node reads these certificates each time that it starts, and no test uses TLS.
   delete process.env.NODE_EXTRA_CA_CERTS;
@@ -26,7 +35,7 @@ export default async function setUp() {
   // Inside the package, where the name `ferrule` resolves.
   mkdirSync(inCheckout('.cache'), { recursive: true });
   const output = mkdtempSync(inCheckout('.cache/programs-'));
-  await compilePrograms(output);
+  await Promise.all([compilePrograms(output), bundleValidator(output)]);
   process.env.COMPILED_PROGRAMS = output;
   return () => rmSync(output, { recursive: true });
 }
