@@ -20,6 +20,17 @@ const step = fc.record({
   pauses: fc.record(Object.fromEntries(PROXIES.map((name) => [name, fc.tuple(pause, pause)]))),
 });
 
+/** A random cancellation reaches its request only by luck of timing, so this one waits until the request is there. */
+const CANCELLED_ON_ARRIVAL = ['request', 'await arrival', 'cancel', 'await replies'].map((act): any => ({
+  from: 'editor',
+  session: 1,
+  act,
+  isKnown: false,
+  reply: 'late',
+  extra: null,
+  pauses: Object.fromEntries(PROXIES.map((name) => [name, [0, 0]])),
+}));
+
 /** What one end has sent and received, replies included. */
 class Side {
   sent: any[] = [];
@@ -91,6 +102,15 @@ test('random interleavings pass through three proxies whole, once and in order',
       [side.sent, side.received, side.asked, side.end.seen.length] = [[], [], new Map(), 0];
     const cancelledTurns = new Set<string>();
     const replies: Promise<unknown>[] = [];
+    const flush = () =>
+      Promise.all(
+        directions.flatMap(([sender, receiver]) =>
+          ids.map((sessionId) => {
+            sender.end.notify('_flush', { sessionId });
+            return receiver.end.next('_flush');
+          }),
+        ),
+      );
 
     for (const { from, session, act, isKnown, reply, extra, pauses } of steps) {
       const [side, sessionId] = [sides[from], ids[session]];
@@ -100,6 +120,8 @@ test('random interleavings pass through three proxies whole, once and in order',
         side.end.notify(method, params);
       };
       if (act === 'yield') await setImmediate();
+      else if (act === 'await arrival') await flush();
+      else if (act === 'await replies') await Promise.all(replies);
       else if (act === 'cancel') {
         const last = [...side.asked].findLast(([, { params }]) => params.mayBeCancelled);
         if (last) side.end.notify('$/cancel_request', { requestId: last[0] });
@@ -121,15 +143,6 @@ test('random interleavings pass through three proxies whole, once and in order',
       else notify('session/update', { ...common, update: isKnown ? chunk('x') : { sessionUpdate: '_new', extra } });
     }
 
-    const flush = () =>
-      Promise.all(
-        directions.flatMap(([sender, receiver]) =>
-          ids.map((sessionId) => {
-            sender.end.notify('_flush', { sessionId });
-            return receiver.end.next('_flush');
-          }),
-        ),
-      );
     await flush();
     for (const [side] of directions) for (const id of [...side.held.keys()]) side.answer(id);
     await Promise.all(replies);
@@ -163,7 +176,8 @@ test('random interleavings pass through three proxies whole, once and in order',
 
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 20_260_728),
-    numRuns: Number(process.env.RUNS ?? runs(40)),
+    numRuns: Number(process.env.RUNS ?? runs(40)) + 1,
+    examples: [[CANCELLED_ON_ARRIVAL]],
     endOnFailure: true,
   });
   expect(endedEarly).toBeGreaterThan(0);
