@@ -42,10 +42,6 @@ test.each(ENTRANCES)('a request that outlasts shutdownMs is answered and aborted
   expect([reply.status, reply.error.message]).toEqual([503, expect.stringContaining('limits.shutdownMs is 1')]);
 });
 
-test('a logger without all four methods is a boot error', () => {
-  expect(() => createServer(desk().module, { logger: { info() {} } as any })).toThrow('options.logger');
-});
-
 test.each([
   ['0.0.0.0', undefined, 1],
   ['0.0.0.0', { verify: () => undefined }, 0],

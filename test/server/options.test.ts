@@ -2,7 +2,9 @@ import * as f from 'ferrule';
 import { redisBackend } from 'ferrule/redis';
 import { createTestApp, createTestChain } from 'ferrule/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { createServer } from 'ferrule';
 import { boot, bootErrorOf } from '../support/boot.js';
+import { desk } from '../support/fixtures/desk.js';
 import { moduleOf } from '../support/modules.js';
 
 const loose = f as any;
@@ -73,4 +75,8 @@ test('an option that is undefined is as good as absent', async () => {
   const app = await createTestApp(Empty, { backend: undefined } as any);
   onTestFinished(() => app.close());
   expect(await app.request('server/discover', {})).toHaveProperty('capabilities');
+});
+
+test('a logger without all four methods is a boot error', () => {
+  expect(() => createServer(desk().module, { logger: { info() {} } as any })).toThrow('options.logger');
 });

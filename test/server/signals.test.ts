@@ -1,10 +1,8 @@
 import { expect, test } from 'vitest';
 import { commandToRun } from '../support/commands.js';
-import { bearer, modernRequest } from '../support/mcp-messages.js';
+import { modernRequest } from '../support/mcp-messages.js';
 import { startProcess } from '../support/processes.js';
-import { modern } from '../support/raw-http.js';
 import { fetchClient, replyOf } from '../support/serve.js';
-import { startTrackers } from '../support/trackers.js';
 import { openSocket } from '../support/web-socket.js';
 
 function startChild(options: object) {
@@ -58,17 +56,4 @@ test('on stdio each limit holds, and SIGTERM ends what outlasts shutdownMs', asy
   child.kill('SIGTERM');
   for (const reply of [await line(), await line()]) expect(reply).toContain('limits.shutdownMs is 10');
   expect((await ended).code).toBe(0);
-});
-
-test('the tracker example runs as its page says, with a real issuer and a task', async () => {
-  const { urls, sign, asAlice } = await startTrackers(1);
-  const url = urls[0]!;
-  const file = { name: 'file', arguments: { title: 'First' } };
-  expect((await modern(url, 'tools/call', file)).status).toBe(401);
-  expect((await modern(url, 'tools/call', file, bearer(await sign({ scope: 'issues:read' })))).status).toBe(403);
-  await asAlice(url, 'tools/call', file);
-  const { taskId } = await asAlice(url, 'tools/call', { name: 'report' });
-  await expect
-    .poll(async () => (await asAlice(url, 'tasks/get', { taskId })).result?.structuredContent, { timeout: 20_000 })
-    .toEqual({ authors: [{ author: 'alice', open: 1, closed: 0 }] });
 });

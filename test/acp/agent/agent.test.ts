@@ -1,4 +1,4 @@
-import { createAgent, OnRequest, Service } from 'ferrule';
+import { type AcpContext, createAgent, OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { chunk, prompt, V2 } from '../../support/acp-messages.js';
 import { memoryLogger } from '../../support/logger.js';
@@ -119,4 +119,43 @@ describe('v2', () => {
     const custom: any = { sessionId: 'c', cwd: '/', replayFrom: { type: '_yesterday' } };
     await expect(client.request('session/resume', custom)).rejects.toMatchObject({ code: -32602 });
   });
+});
+
+test('a cancelled turn can still kill and release its terminal', async () => {
+  const [waiting, heard] = [gate(), [] as string[]];
+  @Service()
+  class Runner {
+    @OnRequest('session/prompt')
+    async prompt({ sessionId }: any, { client }: AcpContext) {
+      const terminal = { sessionId, terminalId: 't' };
+      try {
+        await client.request('terminal/wait_for_exit', terminal);
+      } finally {
+        await client.request('terminal/kill', terminal);
+        await client.request('terminal/release', terminal);
+      }
+      return { stopReason: 'end_turn' as const };
+    }
+  }
+  @Service()
+  class Editor {
+    @OnRequest('terminal/wait_for_exit')
+    wait() {
+      waiting.open();
+      return new Promise<never>(() => undefined);
+    }
+
+    @OnRequest('terminal/kill')
+    @OnRequest('terminal/release')
+    end(_: unknown, { method }: AcpContext) {
+      heard.push(method);
+      return {};
+    }
+  }
+  const client = await openClient(createAgent(namedModule('agent', Runner)), { module: namedModule('editor', Editor) });
+  const turn = (await client.newSession()).prompt('Run');
+  await waiting;
+  turn.cancel();
+  expect(await turn.result).toMatchObject({ stopReason: 'cancelled' });
+  expect(heard).toEqual(['terminal/kill', 'terminal/release']);
 });

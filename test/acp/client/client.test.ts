@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { chunk, permission, state, V1, V2 } from '../../support/acp-messages.js';
 import { memoryLogger } from '../../support/logger.js';
 import { namedModule } from '../../support/modules.js';
-import { withRawAgent } from '../../support/raw-acp.js';
+import { openClient, withRawAgent } from '../../support/raw-acp.js';
 import { gate } from '../../support/waiting.js';
 import { named } from '../fixtures/modules.js';
 
@@ -217,4 +217,9 @@ describe('loaders of one session', () => {
     await Promise.all([expect(session.close()).rejects.toThrow('close'), fail('session/close')]);
     await expect(client.loadSession({ sessionId })).rejects.toThrow('close');
   });
+});
+
+test('a misspelt `permissions` is an error', async () => {
+  const connecting = openClient(createAgent(named('lab')), { permissions: 'alow' as never });
+  await expect(connecting).rejects.toThrow("options.permissions: must be 'allow', 'reject' or a function.");
 });

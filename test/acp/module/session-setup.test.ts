@@ -1,10 +1,9 @@
-import { type AcpContext, createAgent, createConductor, createServer, OnRequest, OnStart, Service } from 'ferrule';
+import { createAgent, createConductor, createServer, OnRequest, OnStart, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { prompt, V1 } from '../../support/acp-messages.js';
 import { memoryLogger } from '../../support/logger.js';
 import { namedModule } from '../../support/modules.js';
 import { callOverAcp, openClient, withRawAgent } from '../../support/raw-acp.js';
-import { gate } from '../../support/waiting.js';
 import { Tools } from '../fixtures/modules.js';
 
 @Service()
@@ -63,48 +62,4 @@ test('a load that is sent before the close is answered leaves a session that wor
   const turn = client.request('session/prompt', prompt('s', 'Hi') as never);
   await agent.answer('session/prompt', { stopReason: 'end_turn' });
   expect(await turn).toEqual({ stopReason: 'end_turn' });
-});
-
-test('a cancelled turn can still kill and release its terminal', async () => {
-  const [waiting, heard] = [gate(), [] as string[]];
-  @Service()
-  class Runner {
-    @OnRequest('session/prompt')
-    async prompt({ sessionId }: any, { client }: AcpContext) {
-      const terminal = { sessionId, terminalId: 't' };
-      try {
-        await client.request('terminal/wait_for_exit', terminal);
-      } finally {
-        await client.request('terminal/kill', terminal);
-        await client.request('terminal/release', terminal);
-      }
-      return { stopReason: 'end_turn' as const };
-    }
-  }
-  @Service()
-  class Editor {
-    @OnRequest('terminal/wait_for_exit')
-    wait() {
-      waiting.open();
-      return new Promise<never>(() => undefined);
-    }
-
-    @OnRequest('terminal/kill')
-    @OnRequest('terminal/release')
-    end(_: unknown, { method }: AcpContext) {
-      heard.push(method);
-      return {};
-    }
-  }
-  const client = await openClient(createAgent(namedModule('agent', Runner)), { module: namedModule('editor', Editor) });
-  const turn = (await client.newSession()).prompt('Run');
-  await waiting;
-  turn.cancel();
-  expect(await turn.result).toMatchObject({ stopReason: 'cancelled' });
-  expect(heard).toEqual(['terminal/kill', 'terminal/release']);
-});
-
-test('a misspelt `permissions` is an error', async () => {
-  const connecting = openClient(createAgent(namedModule('agent', Quiet)), { permissions: 'alow' as never });
-  await expect(connecting).rejects.toThrow("options.permissions: must be 'allow', 'reject' or a function.");
 });

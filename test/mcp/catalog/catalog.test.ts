@@ -1,87 +1,11 @@
-import { IsBoolean, IsIn, IsString } from 'class-validator';
-import {
-  Catalog,
-  Complete,
-  type Context,
-  createServer,
-  ListResources,
-  Notifier,
-  OnStart,
-  Prompt,
-  Resource,
-  Service,
-  Tool,
-} from 'ferrule';
+import { Catalog, createServer, Notifier, OnStart, Service, Tool } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { start, toolNames } from '../../support/apps.js';
-import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../../support/mcp-messages.js';
+import { ERAS, LEGACY, textOf } from '../../support/mcp-messages.js';
 import { moduleOf } from '../../support/modules.js';
-import { until } from '../../support/waiting.js';
-
-class Trip {
-  @IsString() country!: string;
-  @IsString() city!: string;
-  @IsIn(['Train', 'tram', 'bus']) by!: string;
-  @IsBoolean() back!: boolean;
-}
-
-class Id {
-  @IsString() id!: string;
-}
-
-@Service()
-class Things {
-  @Tool() read() {}
-  @Tool() write() {}
-  @Tool() erase() {}
-
-  @Resource('fixed://1')
-  @Resource('fixed://2')
-  @Resource('fixed://3')
-  fixed() {
-    return 'Fixed.';
-  }
-
-  @Resource('row://{id}', { mimeType: 'text/csv' })
-  row({ id }: Id) {
-    return id;
-  }
-
-  @ListResources('row://{id}')
-  rows({ cursor = '0' }: { cursor?: string }) {
-    return { resources: [{ uri: `row://${cursor}`, name: cursor }], nextCursor: cursor === '0' ? '1' : undefined };
-  }
-
-  @Complete('row://{id}', 'id')
-  ids() {
-    return Array.from({ length: 150 }, (_, at) => String(at));
-  }
-
-  @Prompt()
-  trip({ city }: Trip) {
-    return city;
-  }
-
-  @Complete('trip', 'city')
-  cities(typed: string, _ctx: Context, { country }: Record<string, string>) {
-    return [`${typed} in ${country}`];
-  }
-}
+import { hearing, Things } from '../things.js';
 
 const methods = (app: any) => app.notifications.map(({ method }: any) => method.replace('notifications/', ''));
-const SUBSCRIPTION_ID = 'io.modelcontextprotocol/subscriptionId';
-
-/** An app whose client hears of changes to tools, and of updates to one resource. */
-async function hearing(protocolVersion: string) {
-  const app = await start([Things], { protocolVersion });
-  if (protocolVersion === LEGACY) await app.request('resources/subscribe', { uri: 'row://1' });
-  else {
-    const notifications = { toolsListChanged: true, resourceSubscriptions: ['row://1'] };
-    void app.request('subscriptions/listen', { notifications });
-    await until(() => app.notifications.pop());
-  }
-  return app;
-}
 
 describe.each(ERAS)('in %s', (protocolVersion) => {
   test('changes that are made together are announced once, and no change is not', async () => {
@@ -174,34 +98,6 @@ test('Catalog refuses an unknown name and a taken one', async () => {
   expect(() => catalog.disable('wirte')).toThrow('Use one of: read, write, erase');
   expect(() => catalog.remove('trip')).toThrow('no such tool');
   expect(() => catalog.add({ kind: 'tool', name: 'read', handler() {} })).toThrow('DUPLICATE_NAME');
-});
-
-describe('subscriptions', () => {
-  test('a session stops hearing when it unsubscribes, and cannot subscribe to what is not there', async () => {
-    const app = await hearing(LEGACY);
-    await app.request('resources/unsubscribe', { uri: 'row://1' });
-    app.get(Notifier).resourceUpdated('row://1');
-    await expect(app.request('resources/subscribe', { uri: 'absent://1' })).rejects.toMatchObject({ code: -32002 });
-    expect(app.notifications).toEqual([]);
-  });
-
-  test('a listen request says what it honours, stops when cancelled, and is answered at shutdown', async () => {
-    const app = await start([Things], { protocolVersion: MODERN });
-    const notifications = { promptsListChanged: true, resourceSubscriptions: ['row://1', 'absent://1'], unknown: true };
-    const stop = new AbortController();
-    const cancelled = app.request('subscriptions/listen', { notifications }, { signal: stop.signal });
-    const lasting = app.request('subscriptions/listen', { notifications });
-    await until(() => app.notifications.length === 2);
-    const [, { notifications: honoured, _meta }] = paramsOf(app.notifications, 'subscriptions/acknowledged');
-    expect(honoured).toEqual({ promptsListChanged: true, resourceSubscriptions: ['row://1'] });
-    stop.abort();
-    await expect(cancelled).rejects.toThrow();
-    await toolNames(app);
-    app.get(Notifier).promptsChanged();
-    await app.close();
-    expect(paramsOf(app.notifications, 'prompts/list_changed')).toEqual([{ _meta }]);
-    expect(await lasting).toMatchObject({ _meta: { [SUBSCRIPTION_ID]: _meta[SUBSCRIPTION_ID] } });
-  });
 });
 
 describe('the tools filter', () => {

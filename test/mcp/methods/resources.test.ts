@@ -1,7 +1,7 @@
 import { UriTemplate } from '@modelcontextprotocol/server';
 import { IsInt, IsOptional, IsString } from 'class-validator';
 import fc from 'fast-check';
-import { Content, createServer, Resource, Service, UseGuards } from 'ferrule';
+import { Catalog, Content, createServer, Resource, Service, UseGuards } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { start } from '../../support/apps.js';
 import { ERAS, MODERN } from '../../support/mcp-messages.js';
@@ -129,4 +129,14 @@ test.each([-1, 0.5])('a cache time of %d is a boot error', (ttlMs) => {
     @Resource('k://a', { cache: { ttlMs } }) read() {}
   }
   expect(() => createServer(moduleOf([Cached]))).toThrow('cache.ttlMs');
+});
+
+test('a template that is added without an input gives its variables', async () => {
+  @Service()
+  class Admin {
+    constructor(readonly catalog: Catalog) {}
+  }
+  const app = await start([Admin]);
+  app.get(Admin).catalog.add({ kind: 'resource', name: 'd', uri: 'd://{id}', handler: ({ id }: any) => id });
+  expect((await app.readResource('d://7')).contents).toMatchObject([{ text: '7' }]);
 });
