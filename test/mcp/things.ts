@@ -11,7 +11,7 @@ class Trip {
   @IsBoolean() back!: boolean;
 }
 
-class Id {
+export class Id {
   @IsString() id!: string;
 }
 

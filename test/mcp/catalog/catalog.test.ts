@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { start, toolNames } from '../../support/apps.js';
 import { ERAS, LEGACY, textOf } from '../../support/mcp-messages.js';
 import { moduleOf } from '../../support/modules.js';
-import { hearing, Things } from '../things.js';
+import { hearing, Id, Things } from '../things.js';
 
 const methods = (app: any) => app.notifications.map(({ method }: any) => method.replace('notifications/', ''));
 
