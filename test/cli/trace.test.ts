@@ -1,6 +1,7 @@
 import { readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
+import * as terminal from '../../src/cli/terminal.js';
 import { trace } from '../../src/cli/commands/trace.js';
 import { folder, sample } from './helpers.js';
 
@@ -9,7 +10,9 @@ const [ours, rust] = ['format-1.jsonl', 'rust.jsons'].map((name) => readFileSync
   string,
 ];
 
-vi.mock('../../src/cli/terminal.js');
+beforeEach(() => {
+  for (const name of ['print', 'note'] as const) vi.spyOn(terminal, name).mockReturnValue();
+});
 
 /** What the page of a trace draws. */
 function draw(text: string) {
