@@ -80,6 +80,10 @@ export class McpCall extends Call {
       : new Round(undefined, undefined, (question, signal) => this.#askNow(question, signal)));
   }
 
+  protected set round(round: Round) {
+    this.#round = round;
+  }
+
   context(attempt: McpAttempt, owner: Asker, item: ItemInfo | undefined): Context {
     return new McpContext(attempt, owner, item);
   }
@@ -91,6 +95,12 @@ export class McpCall extends Call {
   override checkMayGoOn(attempt: Attempt): void {
     super.checkMayGoOn(attempt);
     if (this.round.isOver) endRound();
+  }
+
+  /** A method may catch its open question and return. Nobody must cache or commit that as its result. */
+  override outcomeOf<T>(attempt: Attempt, work: Awaitable<T>): Awaitable<T> {
+    if (!this.client.era.asksInRounds) return work;
+    return andThen(work, (value) => (this.#round?.waitsFor(attempt) ? endRound() : value));
   }
 
   override resolve(recipe: Recipe): Awaitable<Started> {

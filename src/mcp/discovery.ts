@@ -130,7 +130,7 @@ async function withOwnKeys<T>(attempt: Attempt, what: unknown, work: () => Promi
   const { call, parent } = attempt;
   const onFailure = call instanceof McpCall && parent ? call.round.keys.nest(attempt, parent, what) : undefined;
   try {
-    const result = await work();
+    const result = await call.outcomeOf(attempt, work());
     if (valueAt(result, 'isError') === true) onFailure?.();
     return result;
   } catch (error) {

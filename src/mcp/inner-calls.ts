@@ -10,7 +10,6 @@ import { type McpAttempt, McpCall } from './call.js';
 import { McpConnection } from './connection.js';
 import { modernProfile } from './eras/modern.js';
 import { META, MODERN_VERSION } from './eras/versions.js';
-import type { Round } from './questions/round.js';
 import type { McpServer } from './server.js';
 
 /** Deeper than this, tools or handlers are calling each other without end. */
@@ -27,6 +26,7 @@ export class NestedCall extends McpCall {
     // A notification's handler may list or call too, and has no exchange.
     const request = exchange ?? new Exchange(() => undefined);
     super(connection, method, { ...params, _meta: meta }, client, outerScope, origin, request, within);
+    this.round = within.call.round;
     this.#outer = within.call;
     this.#asker = asker;
     this.#depth = within.call instanceof NestedCall ? within.call.#depth + 1 : 1;
@@ -42,10 +42,6 @@ export class NestedCall extends McpCall {
 
   override get parent(): Context {
     return this.#asker;
-  }
-
-  override get round(): Round {
-    return this.#outer.round;
   }
 
   /** Runs it through its handlers and its built-in method. Its content is fitted to the caller's revision. */

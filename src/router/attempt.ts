@@ -54,6 +54,11 @@ export class Attempt<C extends Call = Call> {
     for (const inner of this.#listening ?? []) inner.abort(reason);
   }
 
+  /** Whether it is `other`, or runs inside it. */
+  isWithin(other: Attempt): boolean {
+    return this.#lineage().includes(other);
+  }
+
   /** Whether it belongs to a later call of some `next` than `other` does. */
   isRetryOf(other: Attempt): boolean {
     const theirs = other.#lineage();
@@ -89,8 +94,10 @@ export function nextOf(rest: Step, params: unknown, attempt: Attempt, where: str
     state = 'running';
     const outcome = recovering(
       () => {
-        if (isRetry) attempt.call.checkMayGoOn(attempt);
-        return rest(replaced, new Attempt(attempt.call, attempt, series, replaced));
+        const { call } = attempt;
+        if (isRetry) call.checkMayGoOn(attempt);
+        const inner = new Attempt(call, attempt, series, replaced);
+        return call.outcomeOf(inner, rest(replaced, inner));
       },
       (error) => Promise.reject(error as Error),
     );

@@ -42,6 +42,11 @@ export abstract class Call {
     if (abortReason) throw abortReason;
   }
 
+  /** What an attempt's work comes to, for whoever made the attempt. */
+  outcomeOf<T>(_attempt: Attempt, work: Awaitable<T>): Awaitable<T> {
+    return work;
+  }
+
   /** Why the whole call was aborted, if it was. */
   get abortReason(): Error | undefined {
     return this.attempt.abortReason;

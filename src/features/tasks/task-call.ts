@@ -32,17 +32,14 @@ export class TaskCall extends McpCall {
   constructor(
     server: McpServer,
     { params, headers, auth }: TaskRequest,
-    private readonly taskRound: Round,
+    round: Round,
     private readonly onProgress: (statusMessage: string) => void,
   ) {
     const nobody = deadEnd();
     const exchange = Object.assign(new Exchange(() => undefined), { back: nobody });
     const client = modernProfile(params._meta as JsonObject);
     super(new McpConnection(server, nobody), 'tools/call', params, client, server.scope(), { headers, auth }, exchange);
-  }
-
-  override get round(): Round {
-    return this.taskRound;
+    this.round = round;
   }
 
   /** The extension has no progress notifications, so progress is the task's status message. */

@@ -40,6 +40,8 @@ export class Round {
   readonly #running = new Map<string, { attempt: Attempt; done: Promise<unknown> }>();
   /** Answers that came with no state, and so to no question that we know of. */
   readonly #unsolicited: JsonObject;
+  /** Those whose questions are open. */
+  readonly #askers: Attempt[] = [];
   #unwinding = false;
 
   /** With `askNow` a question waits for its answer, and the round is the only one. */
@@ -71,6 +73,11 @@ export class Round {
     return this.#unwinding || this.open.size > 0;
   }
 
+  /** Whether a question is open that was asked in an attempt. */
+  waitsFor(attempt: Attempt): boolean {
+    return this.#askers.some((asker) => asker.isWithin(attempt));
+  }
+
   /** The answer, if the client has given it or can be waited for. Otherwise the question is left open, and this rejects. */
   async ask(question: Question, attempt: Attempt, { key, trustsUnsolicited }: Asking): Promise<unknown> {
     const asked = digest(question);
@@ -89,6 +96,7 @@ export class Round {
     if (this.askNow) return (entry.answer = await this.askNow(question, attempt.signal, key && name));
 
     this.open.set(name, question);
+    this.#askers.push(attempt);
     // The wait lets the questions that are asked beside this one join the round.
     await nextTurn();
     this.unwind();

@@ -16,23 +16,17 @@ const GONE =
 
 /** A tool's call between its rounds. Its questions wait, and it speaks through whichever request is the latest. */
 class HeldCall extends McpCall {
-  readonly #round: Round;
-
   constructor(private readonly held: HeldRequest) {
     const { attempt } = held;
     const { connection, method, params, client, outerScope, origin, exchange, services, round } = attempt.call;
     super(connection, method, params, client, outerScope, origin, exchange);
     const prefix = round.keys.prefixOf(attempt);
     this.services = services;
-    this.#round = new Round({ questions: [], steps: round.memory.steps }, {}, (question, signal, key) =>
+    this.round = new Round({ questions: [], steps: round.memory.steps }, {}, (question, signal, key) =>
       held.ask({ ...question, key }, signal),
     );
-    this.#round.keys.adopt(this.attempt, prefix);
+    this.round.keys.adopt(this.attempt, prefix);
     held.signal.addEventListener('abort', () => this.abort(held.signal.reason as Error));
-  }
-
-  override get round(): Round {
-    return this.#round;
   }
 
   override get carrier(): McpCall {
