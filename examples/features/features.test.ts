@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { IsInt } from 'class-validator';
-import { type Context, Discovery, NoInput, Permission, Service, Tool } from 'ferrule';
+import { type Context, Discovery, NoInput, Service, Tool } from 'ferrule';
 import { describe, expect, test, vi } from 'vitest';
 import { V1 } from '../../test/support/acp-messages.js';
 import { start, toolNames } from '../../test/support/apps.js';
@@ -30,7 +30,7 @@ async function behindWrap(folder: string) {
   const api = await echoingApi();
   const { agent, newSession } = await withRawAgent(V1, {
     around: (command) => commandToRun('examples/features/fixtures/wrapped-shop.ts', api, ...command),
-    permissions: (request) => (asked++, Permission.allow(request)),
+    permissions: () => ++asked > 0,
   });
   async function inSession(id: string, cwd: string) {
     const [{ serverId }] = (await newSession(id, cwd)).servers;

@@ -54,21 +54,15 @@ export class Attempt<C extends Call = Call> {
     for (const inner of this.#listening ?? []) inner.abort(reason);
   }
 
-  /** Whether it is `other`, or runs inside it. */
-  isWithin(other: Attempt): boolean {
-    return this.#lineage().includes(other);
+  /** Itself, and each attempt that it runs inside. */
+  get lineage(): Attempt[] {
+    return this.parent ? [this, ...this.parent.lineage] : [this];
   }
 
   /** Whether it belongs to a later call of some `next` than `other` does. */
   isRetryOf(other: Attempt): boolean {
-    const theirs = other.#lineage();
-    return this.#lineage().some(
-      (ours) => ours.series && theirs.some((one) => one.series === ours.series && one !== ours),
-    );
-  }
-
-  #lineage(): Attempt[] {
-    return this.parent ? [this, ...this.parent.#lineage()] : [this];
+    const theirs = other.lineage;
+    return this.lineage.some((ours) => ours.series && theirs.some((one) => one.series === ours.series && one !== ours));
   }
 
   #listen(): void {

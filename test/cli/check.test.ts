@@ -38,6 +38,47 @@ describe.concurrent('check', () => {
     expect(code).toBe(exitCode);
   });
 
+  describe('an app that adds tools as it starts', () => {
+    const app = `import { Catalog, Discovery, Module, OnStart, Service } from 'ferrule';
+      @Service() class Adder {
+        constructor(private catalog: Catalog, private discovery: Discovery) {}
+        @OnStart() add() {
+          this.discovery.warn('MINE', 'is odd.', 'Even it.');
+          for (let n = 0; n < 150; n++)
+            this.catalog.add({ kind: 'tool', name: 't' + n, description: 'x'.repeat(n < 149 ? 1 : 500), handler() {} });
+        }
+      }
+      @Module({ providers: [Adder] }) export class AppModule {}`;
+    const check = (...flags: string[]) =>
+      ferrule(['check', 'app.ts', '--budget', '200', ...flags], { cwd: project({ 'app.ts': app }) });
+
+    test('is said not to have been started', async () => {
+      const { code, stdout } = await check('--strict');
+      expect([code, stdout]).toEqual([
+        0,
+        expect.stringMatching(/^note: The app was not started.*--start.\n\n0 errors/),
+      ]);
+    });
+
+    test('is seen whole with --start', async () => {
+      const { code, stdout, stderr } = await check('--start', '--json');
+      const { tools, errors, warnings, notes } = JSON.parse(stdout);
+      expect([code, stderr, tools.length, notes]).toEqual([1, '', 150, []]);
+      expect(errors).toMatchObject([{ code: 'OVER_BUDGET', where: 'Catalog.add(t149)' }]);
+      expect(warnings).toEqual([{ code: 'MINE', where: 'Adder', message: 'is odd. Even it.' }]);
+    });
+  });
+
+  test('fails on a boot warning under --strict', async () => {
+    const app = moduleReturning('1').replace('@Tool()', "@Tool({ description: 'One' })");
+    const cwd = project({ 'app.ts': `${app}\nReflect.defineMetadata('__guards__', [], Tools);` });
+    const { code, stdout } = await ferrule(['check', 'app.ts', '--strict'], { cwd });
+    expect([code, stdout]).toEqual([
+      1,
+      expect.stringMatching(/^warning: Tools.get: .*\[FOREIGN_DECORATOR\]\n\n0 errors, 1 warning$/m),
+    ]);
+  });
+
   test('reports boot errors', async () => {
     const cwd = project({ 'app.ts': moduleReturning('1').replace('@Tool()', "@Tool({ name: 'bad name' })") });
     const { code, stdout } = await ferrule(['check', 'app.ts'], { cwd });

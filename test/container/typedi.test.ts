@@ -1,9 +1,9 @@
 import { OnStart, OnStop, Service, Tool, UseGuards } from 'ferrule';
 import { Container, Inject, InjectMany, Token, Service as TypediService } from 'typedi';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { start, toolNames } from '../support/apps.js';
 import { boot, bootErrorOf } from '../support/boot.js';
-import { argsWithLoader } from '../support/commands.js';
+import { commandToRun } from '../support/commands.js';
 import { textOf } from '../support/mcp-messages.js';
 import { runProcess } from '../support/processes.js';
 import { startWatched } from '../support/warnings.js';
@@ -97,10 +97,7 @@ test('Container.set provides an abstract class, and a guard', async () => {
 });
 
 test('Container.set counts though it ran before ferrule was loaded', async () => {
-  const { stdout, stderr } = await runProcess([
-    process.execPath,
-    ...argsWithLoader('test/container/fixtures/set-early.ts'),
-  ]);
+  const { stdout, stderr } = await runProcess(commandToRun('test/container/fixtures/set-early.ts'));
   expect({ stdout, stderr }).toEqual({ stdout: 'prod\n', stderr: '' });
 });
 
@@ -272,14 +269,6 @@ test("a token given to ferrule's @Service is refused by name", async () => {
 });
 
 test('a class that loaded before reflect-metadata is told to import that first', async () => {
-  // Without the polyfill, compiled code records nothing.
-  const { metadata } = Reflect;
-  onTestFinished(() => void (Reflect.metadata = metadata));
-  Reflect.metadata = undefined as never;
-  @TypediService()
-  class Early {
-    constructor(readonly other: Token<unknown>) {}
-  }
-  const { message } = await bootErrorOf(() => boot(Early));
-  expect(message).toMatch(/import 'reflect-metadata'` first.*\[NO_METADATA\]/);
+  const { stdout } = await runProcess(commandToRun('test/container/fixtures/loads-early.ts'));
+  expect(stdout).toMatch(/^Early: .*import 'reflect-metadata'` first.*\[NO_METADATA\]/);
 });

@@ -2,6 +2,7 @@ import { IsArray, IsInt, IsOptional, IsString, ValidateNested } from 'class-vali
 import {
   Complete,
   type Context,
+  createDecorator,
   createServer,
   Describe,
   Inject,
@@ -19,22 +20,10 @@ import {
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { BOOT_CODES, type BootCode } from '../../src/api/boot-error.js';
+import { WARNING_CODES } from '../../src/common/warnings.js';
 import { boot, bootErrorOf } from '../support/boot.js';
-import { moduleOf } from '../support/modules.js';
+import { classWith, moduleOf } from '../support/modules.js';
 import { inCheckout } from '../support/paths.js';
-
-/** A class whose one method, `run`, has these decorators and no parameters. */
-function classWith(...decorators: any[]) {
-  class Subject {
-    run() {
-      return 'ok';
-    }
-  }
-  Reflect.decorate([...decorators, Reflect.metadata('design:paramtypes', [])], Subject.prototype, 'run', {
-    value: Subject.prototype.run,
-  });
-  return Subject;
-}
 
 /** Boots a tool whose input has one field, of this reflected type and with these decorators. */
 function bootField(reflected: unknown, ...decorators: any[]) {
@@ -46,6 +35,8 @@ function bootField(reflected: unknown, ...decorators: any[]) {
 class Open {
   canActivate = () => true;
 }
+
+const needing = (id: any) => ({ provide: 'user', inject: [id], useFactory: () => 1 });
 
 class NoteId {
   @IsString() id!: string;
@@ -74,6 +65,11 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
     ['Open', () => boot({ provide: Open, useClass: Open, scope: 'forever' })],
     ['options.allowedOrigins', () => createServer(moduleOf([]), { allowedOrigins: '*' as never })],
     ['Subject.run', () => boot(classWith(Tool({ timeoutMs: -1 })))],
+    ['Subject.run', () => boot(classWith(Tool({ questions: 'wait', task: 'optional' })))],
+    ['Subject.run', () => boot(classWith(Tool({ questions: 'replay' as never })))],
+    ['Subject.run', () => boot(classWith(Tool({ groups: ['create'] })))],
+    ['App', () => createServer(moduleOf({ extensions: { 'test/on': true as never } }))],
+    ['options.resolve', () => createServer(moduleOf([]), { resolve: {} as never })],
     ['Subject.run', () => boot(classWith(OnRequest('ping', { protocol: 'http' as never })))],
   ],
   NO_METADATA: [
@@ -125,6 +121,37 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
           constructor(@Inject(new Token('url')) readonly url: string) {}
         }
         boot(Client);
+      },
+    ],
+  ],
+  PRIVATE_PROVIDER: [
+    [
+      "'user'",
+      () =>
+        createServer(moduleOf({ imports: [moduleOf({ providers: [Open], exports: [] })], providers: [needing(Open)] })),
+    ],
+  ],
+  AMBIGUOUS_PROVIDER: [
+    [
+      "'user'",
+      () => {
+        const imports = [1, 2].map(() => moduleOf({ providers: [Open], exports: [Open] }));
+        createServer(moduleOf({ imports, providers: [needing(Open)] }));
+      },
+    ],
+  ],
+  BAD_EXPORT: [
+    ['App.exports[0]', () => createServer(moduleOf({ exports: [Open] }))],
+    ['App.exports[0]', () => createServer(moduleOf({ exports: [moduleOf([])] }))],
+    ['App.exports[0]', () => createServer(moduleOf({ exports: [undefined as never] }))],
+  ],
+  AMBIGUOUS_VALUE: [
+    [
+      'Subject.run',
+      () => {
+        const [Level, shared] = [createDecorator<number>(), moduleOf([classWith(Tool())])];
+        const imports = [1, 2].map((level) => Reflect.decorate([Level(level)], moduleOf({ imports: [shared] })) as any);
+        createServer(moduleOf({ imports }));
       },
     ],
   ],
@@ -252,6 +279,6 @@ it('serves tool names that only some clients refuse', () => {
 
 it('has one entry with a fix in docs/errors.md for each code, and no other', () => {
   const entries = readFileSync(inCheckout('docs/errors.md'), 'utf8').split('\n### ').slice(1);
-  expect(entries.map((entry) => entry.split('\n')[0]).sort()).toEqual([...BOOT_CODES].sort());
+  expect(entries.map((entry) => entry.split('\n')[0]).sort()).toEqual([...BOOT_CODES, ...WARNING_CODES].sort());
   for (const entry of entries) expect(entry).toMatch(/\nFix: \S/);
 });

@@ -13,3 +13,16 @@ export function moduleOf(given: ModuleLike) {
 
 /** A module with the name by which a chain knows it. */
 export const namedModule = (name: string, ...providers: any[]) => moduleOf({ name, version: '1.0.0', providers });
+
+/** A class whose one method, `run`, has these decorators and no parameters. */
+export function classWith(...decorators: any[]) {
+  class Subject {
+    run() {
+      return 'ok';
+    }
+  }
+  Reflect.decorate([...decorators, Reflect.metadata('design:paramtypes', [])], Subject.prototype, 'run', {
+    value: Subject.prototype.run,
+  });
+  return Subject;
+}

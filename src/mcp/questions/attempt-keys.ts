@@ -36,6 +36,7 @@ export class AttemptKeys {
   readonly #claimed = new WeakSet<Series>();
   /** Who has each use of a name, in order. */
   readonly #users = new Map<string, (Attempt | undefined)[]>();
+  readonly #failedCalls = new WeakSet<Attempt>();
   readonly #runs = new Map<string, number>();
 
   constructor(private readonly notes: Notes) {}
@@ -59,7 +60,10 @@ export class AttemptKeys {
   /** Counts a use of a name, from 1. A retry counts the uses of the attempts that it repeats over again. */
   countUse(name: string, attempt: Attempt): number {
     const users = this.#usersOf(name, attempt);
-    const free = users.findIndex((user) => !user || (user !== attempt && attempt.isRetryOf(user)));
+    const isRepeated = (user: Attempt) =>
+      attempt.isRetryOf(user) ||
+      user.lineage.some((one) => this.#failedCalls.has(one) && !attempt.lineage.includes(one));
+    const free = users.findIndex((user) => !user || (user !== attempt && isRepeated(user)));
     const index = free < 0 ? users.length : free;
     users[index] = attempt;
     return index + 1;
@@ -81,7 +85,10 @@ export class AttemptKeys {
     const name = `call ${fingerprint(what)}`;
     const use = this.countUse(name, outer);
     this.#prefixes.set(inner, `${digest(this.prefixOf(outer) + name).slice(0, 10)}.${use}/`);
-    return () => (this.#usersOf(name, outer)[use - 1] = undefined);
+    return () => {
+      this.#failedCalls.add(inner);
+      this.#usersOf(name, outer)[use - 1] = undefined;
+    };
   }
 
   #usersOf(name: string, attempt: Attempt): (Attempt | undefined)[] {

@@ -75,7 +75,7 @@ export class Round {
 
   /** Whether a question is open that was asked in an attempt. */
   waitsFor(attempt: Attempt): boolean {
-    return this.#askers.some((asker) => asker.isWithin(attempt));
+    return this.#askers.some((asker) => asker.lineage.includes(attempt));
   }
 
   /** The answer, if the client has given it or can be waited for. Otherwise the question is left open, and this rejects. */
