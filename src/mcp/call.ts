@@ -70,6 +70,11 @@ export class McpCall extends Call {
     return this.carrier.origin?.auth;
   }
 
+  /** Whether it came over a network, where anyone may be calling. */
+  get isRemote(): boolean {
+    return this.origin?.network !== undefined;
+  }
+
   get session(): Session | undefined {
     return this.outerScope.lifetime === 'session' ? this.outerScope.session : undefined;
   }

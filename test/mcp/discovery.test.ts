@@ -1,6 +1,7 @@
 import { IsInt, IsString } from 'class-validator';
 import {
   type AcpContext,
+  Catalog,
   type Context,
   createDecorator,
   defineModule,
@@ -20,10 +21,10 @@ import { describe, expect, test } from 'vitest';
 import { listen, start } from '../support/apps.js';
 import { closing } from '../support/clean-up.js';
 import { memoryLogger } from '../support/logger.js';
-import { ERAS, paramsOf, textOf } from '../support/mcp-messages.js';
+import { ERAS, paramsOf, TAKES_TASKS, textOf } from '../support/mcp-messages.js';
 import { moduleOf } from '../support/modules.js';
 import { modern } from '../support/raw-http.js';
-import { gate } from '../support/waiting.js';
+import { gate, until } from '../support/waiting.js';
 
 class Named {
   @IsString() name!: string;
@@ -223,6 +224,27 @@ test("a nested call's mirrored arguments are not held to the outer request's hea
     withOuter((discovery, ctx) => discovery.callTool('where', { region: 'eu' }, ctx), Inner),
   );
   expect(textOf((await modern(url, 'tools/call', { name: 'outer' })).reply.result)).toBe('eu');
+});
+
+test('a task over HTTP without auth cannot reach a tool that has scopes', async () => {
+  @Service()
+  class Tools {
+    constructor(
+      readonly discovery: Discovery,
+      catalog: Catalog,
+    ) {
+      catalog.add({ kind: 'tool', name: 'scoped', scopes: ['admin'], handler: () => 'ran' });
+    }
+    @Tool({ task: 'required' }) outer(_: NoInput, ctx: Context) {
+      return this.discovery.callTool('scoped', {}, ctx);
+    }
+  }
+  const { url } = await listen([Tools]);
+  const result = async (method: string, params: object) =>
+    (await modern(url, method, { ...params, _meta: TAKES_TASKS })).reply.result;
+  const { taskId } = await result('tools/call', { name: 'outer' });
+  await until(async () => (await result('tasks/get', { taskId })).status !== 'working');
+  expect((await result('tasks/get', { taskId })).error.message).toContain('the server checks no tokens');
 });
 
 test('a tool that calls itself is stopped, and a context that is not real is refused', async () => {

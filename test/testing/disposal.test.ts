@@ -35,8 +35,8 @@ test.each<[string, (module: any) => Promise<AsyncDisposable>]>([
     }
   }
   {
-    await using _opened = await open(moduleOf([Resource]));
-    expect(stops).toBe(0);
+    await using opened = await open(moduleOf([Resource]));
+    expect([opened, stops]).toEqual([expect.anything(), 0]);
   }
   expect(stops).toBe(1);
 });

@@ -29,6 +29,8 @@ export interface TaskRequest {
   params: JsonObject;
   headers: HttpHeaders;
   auth?: Auth;
+  /** Set if it came over a network. */
+  isRemote?: boolean;
 }
 
 /** What it takes to tell a caller of a task. */

@@ -31,15 +31,20 @@ export class TaskRound extends Round {
 export class TaskCall extends McpCall {
   constructor(
     server: McpServer,
-    { params, headers, auth }: TaskRequest,
+    private readonly request: TaskRequest,
     round: Round,
     private readonly onProgress: (statusMessage: string) => void,
   ) {
+    const { params, headers, auth } = request;
     const nobody = deadEnd();
     const exchange = Object.assign(new Exchange(() => undefined), { back: nobody });
     const client = modernProfile(params._meta as JsonObject);
     super(new McpConnection(server, nobody), 'tools/call', params, client, server.scope(), { headers, auth }, exchange);
     this.round = round;
+  }
+
+  override get isRemote(): boolean {
+    return this.request.isRemote ?? false;
   }
 
   /** The extension has no progress notifications, so progress is the task's status message. */

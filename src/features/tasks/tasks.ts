@@ -69,7 +69,12 @@ export class Tasks {
       createdAt: now,
       updatedAt: now,
       state: toJson(state),
-      request: await this.#records.seal(id, { params, headers: call.origin?.headers ?? {}, auth: call.auth }),
+      request: await this.#records.seal(id, {
+        params,
+        headers: call.origin?.headers ?? {},
+        auth: call.auth,
+        isRemote: call.isRemote,
+      }),
       questions: toJson(questions),
       ...stepFields(steps),
     };

@@ -9,7 +9,7 @@ import type { Item } from './items.js';
 
 /** Scopes bind callers from the network. On stdio there is no token: whoever starts the process has every right. */
 export function hasScopes(scopes: readonly string[], { auth, carrier }: McpCall): boolean {
-  if (!auth) return scopes.length === 0 || !carrier.origin?.network;
+  if (!auth) return scopes.length === 0 || !carrier.isRemote;
   return scopes.every((scope) => auth.scopes.includes(scope));
 }
 

@@ -57,7 +57,8 @@ describe('Catalog.add', () => {
     }
     const catalog = (await start([adding()])).get(Catalog);
     const add = () => catalog.add({ kind: 'tool', name: 'x', handler() {}, guards: [Broken] });
-    for (const _time of [1, 2]) expect((await bootErrorOf(add)).problems).toMatchObject([{ code: 'MISSING_PROVIDER' }]);
+    for (let time = 0; time < 2; time++)
+      expect((await bootErrorOf(add)).problems).toMatchObject([{ code: 'MISSING_PROVIDER' }]);
   });
 
   test.each(ERAS)('with scopes is refused over HTTP without auth, and runs without a network, in %s', async (era) => {
@@ -76,7 +77,7 @@ describe('Catalog.add', () => {
       }
     }
     const server = closing(createServer(moduleOf([adding({})])));
-    for (const _run of [1, 2]) {
+    for (let run = 0; run < 2; run++) {
       await using client = await connect(createConductor({ proxies: [server], agent: createAgent(moduleOf([Echo])) }));
       expect(client.protocolVersion).toBe(1);
     }
