@@ -8,12 +8,12 @@ import { commandToRun } from '../../test/support/commands.js';
 import { folderWith } from '../../test/support/folders.js';
 import { memoryLogger } from '../../test/support/logger.js';
 import { host } from '../../test/support/loopback.js';
-import { envelope, ERAS, textOf } from '../../test/support/mcp-messages.js';
+import { envelope, ERAS, LEGACY, textOf } from '../../test/support/mcp-messages.js';
 import { inCheckout } from '../../test/support/paths.js';
 import { callOverAcp, withRawAgent } from '../../test/support/raw-acp.js';
 import { gate, until } from '../../test/support/waiting.js';
 import { shop } from './fixtures/shop.js';
-import { Cached, Every, Retry } from './index.js';
+import { Cached, Every, Retry, workspaceScripts } from './index.js';
 import { Transaction, Transactions } from './transaction.js';
 
 const workspace = (scripts: object) => folderWith({ 'package.json': JSON.stringify({ scripts }) });
@@ -99,6 +99,18 @@ test('two sessions behind wrap see only their own scripts', async () => {
   const second = await first.inSession('second', workspace({ two: 'echo 2' }));
   expect([(await first.names()).at(-1), (await second.names()).at(-1)]).toEqual(['npm_one', 'npm_two']);
   await expect(second.call('npm_one')).rejects.toThrow('Tool not found');
+});
+
+test.each([
+  ['a byte order mark', '\uFEFF{"scripts":{"a":"b","gone":null}}', ['npm_a'], []],
+  ['no scripts', '{}', [], []],
+  ['no file', undefined, [], []],
+  ['a trailing comma', '{"scripts":{"a":"b",}}', [], [expect.stringMatching(/package.json: SyntaxError/)]],
+])('a workspace with %s', async (_what, text, names, lines) => {
+  const logger = memoryLogger();
+  const folder = folderWith(text === undefined ? {} : { 'package.json': text });
+  const app = await start(workspaceScripts(folder), { logger, protocolVersion: LEGACY });
+  expect([await toolNames(app), logger.lines]).toEqual([names, lines]);
 });
 
 test('@Cached forgets a result when its time is up, and never keeps a failure', async () => {
