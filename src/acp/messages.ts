@@ -13,10 +13,10 @@ export const SET_UPS = new Map([
 /** The requests after which a session is gone. */
 export const TEAR_DOWNS = new Set(['session/close', 'session/delete']);
 
-/** The requests that give something back, and so are still sent for a turn that has been cancelled. */
+/** The requests that free a resource, and so are still sent after a turn has been cancelled. */
 export const CLEAN_UPS = new Set([...TEAR_DOWNS, 'terminal/kill', 'terminal/release']);
 
-/** Whether a tear-down that ended with this error, or with none, leaves the session gone. */
+/** Whether the session is gone after one of `TEAR_DOWNS` ended with this error, or with none. */
 export const isGone = (error: unknown): boolean =>
   !error || (error instanceof RpcError && error.code === ErrorCode.notFound);
 

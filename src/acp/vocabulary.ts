@@ -29,7 +29,10 @@ function isVariant({ properties = {} }: Shape, value: unknown): boolean {
   );
 }
 
-/** Looks at required fields alone. Unknown fields and variants belong to some newer peer, and are no fault. */
+/**
+ * Finds the first fault in a value's required fields. Unknown fields and variants pass, since a newer peer may send
+ * them.
+ */
 function faultIn(value: unknown, shape: Shape | undefined, path: string, shapes: Shapes): string | undefined {
   if (!shape) return undefined;
   const { $ref, type, required = [], properties, items, allOf = [], anyOf, oneOf } = shape;

@@ -1,4 +1,5 @@
-// What is valid MCP, and yet is refused by clients and model providers, or leaves a model guessing.
+// Warnings about items that are valid MCP, but that some clients or model providers refuse, or that tell a model too
+// little.
 import type { Warning } from '../common/warnings.js';
 import { fieldsOf, type Item } from '../mcp/catalog/items.js';
 import { isObject, type JsonObject } from '../util/json.js';

@@ -15,9 +15,9 @@ export function requiredIn(schema: JsonSchema): unknown[] {
   return Array.isArray(schema.required) ? schema.required : [];
 }
 
-/** Text as JSON, or as it is. What does not fit is left for the tool's own check to name. */
+/** Parses text as JSON, or keeps it as text. A value of the wrong type is left for the tool's own check to report. */
 function parsed(text: string): unknown {
-  // Rounding a long id would name another record.
+  // A long integer stays text, since rounding an id would name another record.
   if (/^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) return text;
   try {
     return JSON.parse(text);

@@ -2,7 +2,7 @@
 import { fail, UsageError } from './failure.js';
 import { program } from './program.js';
 
-// Node ends a process that has nothing left to wait for, and would not say why.
+// Node exits without a message when an awaited promise can never settle, so this reports it.
 const stuck = () => void fail(new UsageError('The module awaits a promise that nothing is left to settle.'));
 
 process.once('beforeExit', stuck);

@@ -12,7 +12,7 @@ export const Exit = { ok: 0, failed: 1, unusable: 2, interrupted: 130 } as const
 export class UsageError extends Error {}
 
 /** The first place in a stack that is in the user's own code, as `app.ts:3`. */
-function placeOf(error: unknown): string | undefined {
+function locationOf(error: unknown): string | undefined {
   const ours = fileURLToPath(new URL('..', import.meta.url));
   const frames = error instanceof Error ? (error.stack ?? '') : '';
   for (const [, location = '', line = ''] of frames.matchAll(/^ +at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?$/gm)) {
@@ -25,8 +25,8 @@ function placeOf(error: unknown): string | undefined {
 /** An error in one line: its message, after the place in the user's code that threw it. */
 export function describe(error: unknown): string {
   const isOurs = error instanceof UsageError || error instanceof BootError || error instanceof RpcError;
-  const place = isOurs ? undefined : placeOf(error);
-  return place ? `${place}: ${messageOf(error)}` : messageOf(error);
+  const location = isOurs ? undefined : locationOf(error);
+  return location ? `${location}: ${messageOf(error)}` : messageOf(error);
 }
 
 /** Reports an error without its stack, and ends the process. */

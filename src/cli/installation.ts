@@ -22,8 +22,8 @@ export const ROOT = realpathSync(fileURLToPath(new URL('../..', import.meta.url)
 export const manifest = manifestIn(ROOT);
 
 /**
- * The command of the copy that a file imports, where that is not this one. Two copies do not know each other's
- * services and errors, so only that one can run the file.
+ * The URL of the `ferrule` command in the copy of this package that a file imports, unless that is this copy. Two
+ * copies do not recognise each other's services and errors, so only that one can run the file.
  */
 export function otherCommandFor(file: string): string | undefined {
   let root;

@@ -74,7 +74,7 @@ export async function withClient(
   const { module, options } = await loadModuleFile(file);
   const client = await connectInMemory(new App(module, options), terminalAnswers(flags), { hear: show, fillIn });
   const signal = interruption();
-  // A question that waits for its line does not hear the signal.
+  // A question that is waiting on stdin ignores the signal, so the signal is raced against it.
   const interrupted = new Promise<number>((end) => signal.addEventListener('abort', () => end(Exit.interrupted)));
   try {
     return await Promise.race([interrupted, use(client, signal)]);

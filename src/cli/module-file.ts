@@ -29,7 +29,7 @@ export function locate(file: string): string {
   throw new UsageError(`${file} ${cause}. Give the path of the file that exports your module.`);
 }
 
-/** Node's words for an import that fails, with the fix that it leaves out. */
+/** Rewords Node's error for a failed import, and adds the fix. */
 function importFailure(error: unknown): string {
   const message = messageOf(error);
   const [, kind, missing = '', importer = ''] =

@@ -38,7 +38,7 @@ function fileCommand(...definition: Parameters<typeof subcommand>): Command {
     .hook('preAction', async ({ args: [file = ''] }) => {
       const other = otherCommandFor(file);
       if (other === undefined) return;
-      // From here on the process is that copy's, and so is its ending.
+      // The other copy now runs the command and ends the process, so this one never goes on.
       process.removeAllListeners('beforeExit');
       await import(other);
       await new Promise(() => undefined);

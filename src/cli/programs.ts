@@ -6,8 +6,8 @@ import { UsageError } from './failure.js';
 const which = createRequire(import.meta.url)('which') as { sync(name: string, how: { nothrow: true }): string | null };
 
 /**
- * A command from its words, or from one word that holds them all, with the path of its program. A chain starts its
- * programs only on `initialize`, which a person at a terminal would wait for in vain.
+ * Parses a command, given as words or as one string, and finds its program. A chain starts its programs only on
+ * `initialize`, so without this check a person at a terminal would never see that one is missing.
  */
 export function findProgram(words: readonly string[], role: 'agent' | 'proxy'): CommandSpec & { path: string } {
   const [first = ''] = words;

@@ -1,4 +1,4 @@
-// Results go to stdout, and all else to stderr, so that a script can read the first.
+// Results go to stdout and all else to stderr, so that a script can read the results alone.
 import { createInterface } from 'node:readline';
 
 /** Bound now, since stdout is claimed before a user's file is imported. */
@@ -62,7 +62,7 @@ export function interruption(): AbortSignal {
 
 /** Ends the process once its output has left, whatever timers a user's file keeps. */
 export async function exit(code: number): Promise<never> {
-  // A reader that has had enough, as `head` has, is no failure.
+  // A reader that closes the pipe early, as `head` does, is not a failure.
   process.stdout.on('error', () => undefined);
   await Promise.all([new Promise((done) => write('', done)), new Promise((done) => process.stderr.write('', done))]);
   process.exit(code);

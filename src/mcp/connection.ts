@@ -63,7 +63,7 @@ export class McpConnection implements Connection, Listener {
 
   constructor(
     readonly server: McpServer,
-    /** The way to the client, for what belongs to no request. */
+    /** The port to the client, for messages that belong to no request. */
     readonly client: Port,
     /** The id that a session will have, where the transport has already chosen it. */
     private readonly sessionId?: string,
@@ -184,7 +184,7 @@ export class McpConnection implements Connection, Listener {
 
   async #initialize(call: McpCall): Promise<JsonObject> {
     const { session } = this;
-    // What its services add as they start is no change, and nothing should come before the reply.
+    // Items that the session's services add as they start are not announced, since nothing may precede the reply.
     const listeners = session && this.server.bus.listenersOf(session.scope);
     listeners?.delete(this);
     try {

@@ -18,7 +18,7 @@ export type Program = InProcess | Command;
 
 const components = new WeakMap<object, { role: 'agent' | 'proxy'; component: Component }>();
 
-/** Lets an object stand in a chain, without showing users how. */
+/** Registers the component behind an object, so that a chain can run it and users see no extra member. */
 export function runnable<T extends object>(object: T, role: 'agent' | 'proxy', component: Component): T {
   components.set(object, { role, component });
   return object;

@@ -1,4 +1,4 @@
-// The three things that a process can be to whoever is at the other end of its connection.
+// What a process can serve on a connection: an MCP server, an ACP agent or an ACP proxy.
 import type { Component } from '../acp/pipeline/component.js';
 import { type ChainSettings, RunningChain } from '../acp/pipeline/conductor.js';
 import { ACP_DIALECT, proxyInitializeSpelling, type Spelling, unwrapping, wrapping } from '../acp/pipeline/envelope.js';
@@ -10,13 +10,13 @@ import type { Frontend } from '../transport/serve.js';
 import { valueAt } from '../util/json.js';
 import type { App } from './app.js';
 
-/** An MCP server whose one connection is all that it serves, so that closing it drains the app. */
+/** An MCP server with a single connection, so that closing the connection drains the whole app. */
 export function soleMcpFrontend({ mcp }: App): Frontend {
   const frontend = mcpFrontend((client) => new McpConnection(mcp, client));
   return (peer, fail) => ({ ...frontend(peer, fail), drain: () => mcp.drain() });
 }
 
-/** An ACP agent, which the last of the components is. */
+/** An ACP agent: a row of components, of which the last is the agent itself. */
 export function agentFrontend(components: readonly Component[], settings: ChainSettings): Frontend {
   return (peer, fail) => {
     const chain = new RunningChain(components, { client: peer, agent: deadEnd(), fail }, settings);

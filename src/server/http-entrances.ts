@@ -6,7 +6,7 @@ import type { HttpHost, ListenOptions } from './http-host.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 
-/** A server's three ways into HTTP. Their code is loaded only now, so a stdio server starts without it. */
+/** A server's `listen`, `handler` and `fetch`. The HTTP code is imported here, so a stdio server starts without it. */
 export function httpEntrances(app: App, options: ServerOptions, lifecycle: Lifecycle) {
   if (!options.auth) refuseScopes(app);
   let host: Awaitable<HttpHost> = import('./http-host.js').then(
@@ -20,7 +20,7 @@ export function httpEntrances(app: App, options: ServerOptions, lifecycle: Lifec
   };
 }
 
-/** What is added later cannot stop the app, so its calls are refused instead. */
+/** Throws if an item has scopes, which need `auth`. An item that is added later gets a warning instead. */
 function refuseScopes({ registry, warnings }: App): void {
   const problems = new Problems();
   const fix = 'Give createServer the `auth` option.';

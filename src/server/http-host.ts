@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { ResourceServer } from '../auth/resource-server.js';
 import { messageOf, shuttingDown } from '../common/errors.js';
 import { checkOptionNames } from '../common/option-names.js';
@@ -103,7 +103,7 @@ export class HttpHost {
     if (!servePublicPage(http, this.#pages)) this.#endpoint.handle(http, path);
   }
 
-  /** A mounted server starts with its first request, which is often a probe. */
+  /** Inside another framework the app starts on its first request, and that is often a health probe. */
   async #health(): Promise<string> {
     try {
       if (!this.#isStarted && !this.lifecycle.isClosing) await this.#start();
@@ -125,7 +125,7 @@ export class HttpHost {
     // The port stays open while requests drain, since the answer to a question comes by a new request.
     await this.app.mcp.drain();
     await this.#endpoint.close();
-    await nextTurn();
+    await yieldToEventLoop();
     await Promise.all(
       this.#listeners.map(async (listener) => {
         await within(LINGER_MS, once(listener.close(), 'close'));

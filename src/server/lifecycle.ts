@@ -19,15 +19,19 @@ function stopHearingSignals(): void {
   for (const signal of SIGNALS) process.off(signal, onSignal);
 }
 
-/** A second signal meets no handler of ours, and ends the process at once. */
+/** Closes everything that listens. It removes our handlers first, so that a second signal ends the process at once. */
 function onSignal(signal: NodeJS.Signals): void {
   stopHearingSignals();
   // A program with a handler of its own decides for itself when to exit.
-  const isOurs = process.listenerCount(signal) === 0;
-  void Promise.allSettled([...listening].map((lifecycle) => lifecycle.close())).then(() => isOurs && process.exit());
+  const shouldExit = process.listenerCount(signal) === 0;
+  void Promise.allSettled([...listening].map((lifecycle) => lifecycle.close())).then(
+    () => shouldExit && process.exit(),
+  );
 }
 
-/** What a server, an agent or a conductor has open, and the one way in which it all closes. */
+/**
+ * Tracks what a server, an agent or a conductor has open, and closes it: first the transports, and then the services.
+ */
 export class Lifecycle {
   readonly #transports = new Set<() => Promise<void>>();
   #lease: Promise<() => Promise<void>> | undefined;
@@ -57,7 +61,7 @@ export class Lifecycle {
     this.#transports.add(close);
   }
 
-  /** A component for other chains to run, whose every run ends when this closes. */
+  /** Wraps a component for use in other chains, so that each running copy of it ends when this closes. */
   own(component: Component): Component {
     return {
       name: component.name,

@@ -2,7 +2,10 @@ import { METADATA_PATH } from '../auth/bearer-tokens.js';
 import type { HttpExchange, ResponseHeaders } from '../transport/http.js';
 import type { JsonObject } from '../util/json.js';
 
-/** What is served to anyone, before every check: probes call by address, and clients come here to find a token. */
+/**
+ * The pages that are served before any check. Health probes call by IP address, so they would fail the Host check, and
+ * clients read the metadata to learn where to get a token.
+ */
 export interface PublicPages {
   healthPath: string | false;
   /** Resolves to `'ok'`, or to what is the matter. */

@@ -37,7 +37,7 @@ const STOP_REASONS: readonly unknown[] = [
   'cancelled',
 ] satisfies StopReason[];
 
-const GREETINGS: Record<number, JsonObject> = {
+const INITIALIZE_RESULTS: Record<number, JsonObject> = {
   1: {
     protocolVersion: 1,
     agentCapabilities: {
@@ -57,7 +57,7 @@ class Script {
   readonly routes: Routes = new Map();
   readonly turns = new Map<unknown, AbortController>();
   readonly #servers = new Map<string, Declared | undefined>();
-  readonly #greeted = new Set<Declared>();
+  readonly #contacted = new Set<Declared>();
   #isV2 = false;
 
   constructor(
@@ -69,7 +69,7 @@ class Script {
   answer(method: string, params: JsonObject): (() => Awaitable<unknown>) | undefined {
     if (method === 'initialize') this.#isV2 = params.protocolVersion === 2;
     return {
-      initialize: () => GREETINGS[this.#isV2 ? 2 : 1],
+      initialize: () => INITIALIZE_RESULTS[this.#isV2 ? 2 : 1],
       'session/new': () => ({ sessionId: this.#open(`session-${this.#servers.size + 1}`, params) }),
       'session/fork': () => ({ sessionId: this.#open(`session-${this.#servers.size + 1}`, params) }),
       'session/load': () => this.#open(params.sessionId as string, params) && {},
@@ -113,8 +113,8 @@ class Script {
     });
     const { caller, inbox } = mcpClient(replying, MODERN_VERSION, this.answers);
     // A real agent connects whether or not it calls a tool, and the proxy warns of one that does not.
-    if (declared && !this.#greeted.has(declared)) {
-      this.#greeted.add(declared);
+    if (declared && !this.#contacted.has(declared)) {
+      this.#contacted.add(declared);
       caller.request('server/discover').catch(() => undefined);
     }
     const update = (fields: SessionUpdate) => client.notify('session/update', { sessionId, update: fields });
@@ -132,7 +132,7 @@ class Script {
       say: (text) => update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text }, ...messageId }),
       update,
     };
-    // Throwing is one way to stop when told to.
+    // A script that throws after a cancellation has stopped as asked, and has not failed.
     const outcome = await recovering(
       () => this.script(agent),
       (error) => {

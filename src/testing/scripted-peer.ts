@@ -3,7 +3,9 @@ import type { SentMessage } from '../server/in-memory/answers.js';
 import { andThen, recovering } from '../util/awaitable.js';
 import { type JsonObject, viaJson } from '../util/json.js';
 
-/** A port that records what it gets, as it would be after the wire, and passes it on. */
+/**
+ * A port that records each message and passes it on. Both are JSON copies, as if the message had crossed a connection.
+ */
 export function recording(seen: SentMessage[], target: Port): Port {
   const note = (method: string, params: unknown) => {
     seen.push({ method, params: viaJson(params) });

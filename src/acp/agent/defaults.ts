@@ -37,7 +37,10 @@ function initialize({ protocol, app }: ModuleEndpoint): JsonObject {
   return { protocolVersion: 1, agentInfo: info, agentCapabilities, authMethods: [] };
 }
 
-/** v2 has history come first (a handler sends it before `next()`), then its end, then the state, then the reply. */
+/**
+ * Answers a v2 `session/resume`. The order is fixed: the history (which a handler sends before `next()`),
+ * `replay_complete`, the state, and then the reply.
+ */
 function resume(endpoint: ModuleEndpoint, params: JsonObject, isHandled: boolean): JsonObject {
   const sessionId = sessionIdOf(params);
   const session = endpoint.sessions.get(sessionId);
@@ -74,7 +77,10 @@ function answer(endpoint: ModuleEndpoint, method: string, params: JsonObject): J
   throw methodNotFound(method);
 }
 
-/** Where an agent's chains end: `initialize`, the life of a session, and otherwise "method not found". */
+/**
+ * The port that ends an agent's chains. It answers `initialize` and the requests that open, list or end sessions.
+ * Anything else is "method not found".
+ */
 export function agentDefaults(endpoint: () => ModuleEndpoint): Port {
   return through(deadEnd(), {
     request(method, params, exchange) {

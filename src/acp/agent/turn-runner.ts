@@ -1,4 +1,4 @@
-// An agent's side of an ACP v2 turn: acceptance, then busy, then idle.
+// An agent's side of an ACP v2 turn: it accepts the prompt, reports `running`, and reports `idle` at the end.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { TurnWork } from '../../api/context.js';
@@ -28,7 +28,10 @@ async function outcomeOf(work: TurnWork, call: AcpCall): Promise<JsonObject> {
   return { stopReason: 'cancelled' };
 }
 
-/** Gives a prompt its message id, and queues its turn to run once `replied` says that the reply has gone. */
+/**
+ * Gives a prompt its message id, and queues its turn. The turn runs only if `replied` resolves to true, which says that
+ * the prompt was answered without an error.
+ */
 export function acceptPrompt(
   call: AcpCall,
   session: AcpSession,

@@ -16,7 +16,10 @@ import { StreamLink } from '../../transport/stream-link.js';
 import type { JsonObject } from '../../util/json.js';
 import { BridgedConnection, type Declared, type Routes } from './bridged-connection.js';
 
-/** The stdio relay, which joins its stdio to the bridge. It is a script and no file, so that it survives bundling. */
+/**
+ * The script that an agent runs as a stdio server, which pipes its stdio to the bridge. It is a string, since a
+ * separate file would be lost in bundling.
+ */
 const RELAY = [
   'const { FERRULE_BRIDGE_URL: url, FERRULE_BRIDGE_AUTHORIZATION: authorization } = process.env;',
   'const fail = (cause) => { console.error(`ferrule relay: ${cause}`); process.exit(1); };',
@@ -25,7 +28,7 @@ const RELAY = [
   ".on('response', ({ statusCode }) => fail(`refused with ${statusCode}`)).on('error', fail);",
 ].join(' ');
 
-/** One server's place on the bridge, for one session. */
+/** An agent's access to one server through the bridge, for one session. */
 export interface Grant {
   /** The server as an agent can reach it. */
   declaration(transport: 'http' | 'stdio'): JsonObject;

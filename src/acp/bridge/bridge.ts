@@ -16,17 +16,17 @@ function withValueAt(value: unknown, [key, ...rest]: string[], leaf: unknown): u
   return { ...fields, [key]: withValueAt(fields[key], rest, leaf) };
 }
 
-/** Makes any agent one that takes MCP servers over ACP. In front of an agent that already does, it changes nothing. */
+/** Lets any agent use MCP servers that are offered over ACP. If the agent supports those itself, it changes nothing. */
 class Bridge implements Running {
   readonly fromClient: Port;
   readonly fromAgent: Port;
-  /** The best way in that the agent has. It has none if it is a v2 agent that takes no servers at all. */
+  /** The best MCP transport that the agent supports. Unset for a v2 agent that takes no MCP servers at all. */
   #transport: 'acp' | 'http' | 'stdio' | undefined = 'acp';
   #isV2 = false;
   #server: Promise<BridgeServer> | undefined;
   readonly #routes: Routes = new Map();
   readonly #grants = new Map<string | undefined, Grant[]>();
-  /** Keeps what follows a set-up behind it while the listener starts. */
+  /** Keeps later messages from overtaking a set-up that waits for the bridge's server to start. */
   readonly #order = new Lanes();
 
   constructor(
@@ -37,13 +37,13 @@ class Bridge implements Running {
     this.fromAgent = client;
     this.fromClient = through(agent, {
       request: (method, params, exchange) =>
-        this.#order.run('', (next) => this.#request(method, params, exchange, next)),
+        this.#order.run('', (release) => this.#request(method, params, exchange, release)),
       notify: (method, params) =>
-        this.#order.run('', (next) => {
+        this.#order.run('', (release) => {
           const route = this.#routeOf(method, params);
           if (route) route.notify(String(valueAt(params, 'method')), valueAt(params, 'params'));
           else agent.notify(method, params);
-          next();
+          release();
         }),
     });
   }
@@ -61,14 +61,14 @@ class Bridge implements Running {
       : undefined;
   }
 
-  #request(method: string, params: unknown, exchange: Exchange, next: () => void): void {
+  #request(method: string, params: unknown, exchange: Exchange, release: () => void): void {
     const { agent } = this.neighbours;
     const route = this.#routeOf(method, params);
     const servers = SET_UPS.has(method) && this.#transport !== 'acp' ? valueAt(params, 'mcpServers') : undefined;
     if (Array.isArray(servers) && servers.some(isDeclared)) {
       return void this.#setUp(method, params as JsonObject, servers, exchange)
         .catch((error: unknown) => exchange.reject(error))
-        .finally(next);
+        .finally(release);
     }
     if (route) route.request(String(valueAt(params, 'method')), valueAt(params, 'params'), exchange);
     else if (method === 'initialize')
@@ -84,7 +84,7 @@ class Bridge implements Running {
       });
       agent.request(method, params, closing);
     } else agent.request(method, params, exchange);
-    next();
+    release();
   }
 
   #advertise(result: unknown): unknown {

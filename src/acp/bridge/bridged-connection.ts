@@ -15,24 +15,29 @@ export interface Declared {
   readonly serverId: string;
 }
 
-/** Where the provider's `mcp/message` goes, by the request id or the connection id that it names. */
+/** Where to deliver an `mcp/message` from a server's provider, by the request id or connection id that it names. */
 export type Routes = Map<string, Port>;
 
-/** A subscription is known by its request's id, and that differs on the two sides of the bridge. */
-function underId(value: unknown, id: unknown): unknown {
+/**
+ * Rewrites a message's subscription id. It is the id of the listen request, which differs on each side of the bridge.
+ */
+function withSubscriptionId(value: unknown, id: unknown): unknown {
   if (valueAt(value, '_meta', META.subscriptionId) === undefined) return value;
   const { _meta, ...rest } = value as JsonObject;
   return { ...rest, _meta: { ...(_meta as JsonObject), [META.subscriptionId]: id } };
 }
 
-/** An agent's MCP connection to the bridge, in either era, carried on to a provider of either shape. */
+/**
+ * An agent's MCP connection to the bridge, in either era. It forwards requests over ACP to the component that provides
+ * the server, in the current shape of MCP over ACP or else in the older one (`mcp/connect`).
+ */
 export class BridgedConnection implements Connection {
   version: string | undefined;
   /** What answers a client that sent `initialize`. */
   #session: (Port & { close(): void }) | undefined;
-  /** The provider in the current shape. */
+  /** Sends requests to the provider in the current shape, each as an `mcp/message` that names the server. */
   readonly #provider = through(deadEnd(), {
-    request: (method, params, exchange) => this.#carry(method, params, exchange),
+    request: (method, params, exchange) => this.#forward(method, params, exchange),
   });
 
   constructor(
@@ -43,7 +48,7 @@ export class BridgedConnection implements Connection {
   ) {}
 
   request(method: string, params: unknown, exchange: Exchange): void {
-    if (valueAt(params, '_meta', META.version) !== undefined) return this.#carry(method, params, exchange);
+    if (valueAt(params, '_meta', META.version) !== undefined) return this.#forward(method, params, exchange);
     if (method === 'initialize') return exchange.follow(this.#initialize(isObject(params) ? params : {}));
     (this.#session ?? new LegacyFront(this.#provider, this.client, legacyProfile({}))).request(
       method,
@@ -66,16 +71,22 @@ export class BridgedConnection implements Connection {
     return Promise.resolve();
   }
 
-  #carry(method: string, params: unknown, exchange: Exchange): void {
+  #forward(method: string, params: unknown, exchange: Exchange): void {
     const requestId = randomUUID();
     const { back = deadEnd(), id } = exchange;
-    this.routes.set(requestId, through(back, { notify: (name, details) => back.notify(name, underId(details, id)) }));
-    const carried = exchange.derive((failure, reply) => {
+    this.routes.set(
+      requestId,
+      through(back, { notify: (name, details) => back.notify(name, withSubscriptionId(details, id)) }),
+    );
+    const forwarded = exchange.derive((failure, reply) => {
       this.routes.delete(requestId);
       const error = valueAt(reply, 'error');
-      exchange.settle(failure ?? (error == null ? undefined : readError(error)), underId(valueAt(reply, 'result'), id));
+      exchange.settle(
+        failure ?? (error == null ? undefined : readError(error)),
+        withSubscriptionId(valueAt(reply, 'result'), id),
+      );
     });
-    tunnel(this.upstream, { serverId: this.server.serverId, requestId }).request(method, params, carried);
+    tunnel(this.upstream, { serverId: this.server.serverId, requestId }).request(method, params, forwarded);
   }
 
   async #initialize(params: JsonObject): Promise<unknown> {
@@ -87,14 +98,14 @@ export class BridgedConnection implements Connection {
     try {
       return await front.open(this.server.name);
     } catch (error) {
-      const connection = await this.#connectTheOldWay().catch(() => Promise.reject(error as Error));
+      const connection = await this.#connectInOlderShape().catch(() => Promise.reject(error as Error));
       this.#session = connection;
       return send(connection, 'initialize', params);
     }
   }
 
-  /** A provider of the older shape holds a connection, and speaks the client's own era over it. */
-  async #connectTheOldWay(): Promise<Port & { close(): void }> {
+  /** Connects with `mcp/connect`, for a provider of the older shape. The client's messages then pass unchanged. */
+  async #connectInOlderShape(): Promise<Port & { close(): void }> {
     const { upstream, routes, server } = this;
     const connectionId = valueAt(await send(upstream, 'mcp/connect', { serverId: server.serverId }), 'connectionId');
     if (typeof connectionId !== 'string')

@@ -29,10 +29,10 @@ export class AcpCall extends Call implements ContextSource {
   messageId: string | undefined;
   isInTurn = false;
   /** Lets the next message in its queue start. */
-  #place: (() => void) | undefined;
+  #release: (() => void) | undefined;
   #forwarded: Exchange | undefined;
   #isTurnCancelled = false;
-  #flushing: NodeJS.Timeout | undefined;
+  #flushTimer: NodeJS.Timeout | undefined;
   #replied: Deferred<boolean> | undefined;
 
   constructor(
@@ -68,15 +68,15 @@ export class AcpCall extends Call implements ContextSource {
   }
 
   admitsSessionHandlers(): boolean {
-    // To skip them for a session that we do not know would let a straggler past the module's rules.
+    // A message for an unknown session is refused, since skipping these handlers would bypass the module's rules.
     if (!this.session && this.sessionId !== undefined) throw unknownSession(this.sessionId);
     return this.session !== undefined;
   }
 
-  /** Runs its chain, holding `place` in the queue until it is forwarded, answered or dropped. */
-  start(chain: Step, place: () => void): void {
+  /** Runs its chain. It calls `release` to free its queue once it is forwarded, answered or dropped. */
+  start(chain: Step, release: () => void): void {
     const { exchange, endpoint } = this;
-    this.#place = place;
+    this.#release = release;
     if (exchange?.cancelled) this.#cancel();
     if (exchange?.settled) return this.leaveQueue();
     const ended = recovering(
@@ -104,27 +104,27 @@ export class AcpCall extends Call implements ContextSource {
       return this.leaveQueue();
     }
     if (exchange.settled) throw cancelled();
-    const place = this.#place;
-    this.#place = undefined;
+    const release = this.#release;
+    this.#release = undefined;
     return new Promise((resolve, reject) => {
       this.#forwarded = new Exchange((error, result) => {
         const refusal = error ?? endpoint.sawReply(this, result);
-        endpoint.queueReply(this, result, (replyPlace) => {
-          if (exchange.settled) replyPlace();
-          else this.#place = replyPlace;
+        endpoint.queueReply(this, result, (releaseReply) => {
+          if (exchange.settled) releaseReply();
+          else this.#release = releaseReply;
           if (refusal) reject(refusal);
           else resolve(result);
         });
       });
       onward.request(method, endpoint.prepare(this, sent), this.#forwarded);
-      place?.();
+      release?.();
     });
   }
 
   leaveQueue(): void {
-    const place = this.#place;
-    this.#place = undefined;
-    place?.();
+    const release = this.#release;
+    this.#release = undefined;
+    release?.();
   }
 
   accept(work: TurnWork): { messageId: string } {
@@ -139,11 +139,11 @@ export class AcpCall extends Call implements ContextSource {
     if (method !== 'session/prompt' && method !== 'session/request_permission') return;
     this.#isTurnCancelled = true;
     this.abort(cancelled());
-    // Whoever has the request now hears of the cancellation too, and answers it.
+    // A forwarded request is answered by its receiver, which gets the `session/cancel` too.
     if (this.#forwarded && !endpoint.endsAt(this.from)) return;
     if (method !== 'session/prompt' || endpoint.position !== 'agent') return this.#end();
-    if (this.#flushing || this.exchange?.settled) return;
-    this.#flushing = setTimeout(() => this.#end(), FLUSH_MS);
+    if (this.#flushTimer || this.exchange?.settled) return;
+    this.#flushTimer = setTimeout(() => this.#end(), FLUSH_MS);
     const { promise } = (this.#replied ??= deferred<boolean>());
     if (session) session.turns = Promise.all([session.turns, promise]);
   }
@@ -163,8 +163,8 @@ export class AcpCall extends Call implements ContextSource {
   #reply(error: RpcError | undefined, result?: unknown): void {
     const { exchange, method, endpoint, session } = this;
     if (!exchange || exchange.settled) return;
-    clearTimeout(this.#flushing);
-    // A cancelled turn is an outcome and no error, wherever it ended.
+    clearTimeout(this.#flushTimer);
+    // Where a cancelled turn ends in this module, ACP wants a result that says so, and not an error.
     const isRetryRefused = error !== undefined && error === this.abortReason;
     const endedHere = this.#isTurnCancelled && (!this.#forwarded || isRetryRefused || endpoint.endsAt(this.from));
     if (endedHere && method === 'session/request_permission') exchange.resolve({ outcome: { outcome: 'cancelled' } });

@@ -23,11 +23,11 @@ export interface ContextSource {
   readonly sessionId?: string;
   /** The message that `say` adds to. */
   messageId?: string;
-  /** Whether its turn was cancelled and has ended, so that an update would land in the next. */
+  /** Whether its updates are dropped. Once a cancelled turn has ended, they would seem to be part of the next. */
   readonly isSilenced?: boolean;
   /** Whether it is running a v2 turn, whose state it must report. */
   readonly isInTurn?: boolean;
-  /** Gives up its place in the queue, so that the reply that it waits for can arrive. */
+  /** Lets the messages queued behind it go on, so that a reply that it awaits is not stuck among them. */
   leaveQueue?(): void;
   accept?(work: TurnWork): { messageId: string };
 }
@@ -101,7 +101,7 @@ export class AcpHandlerContext implements AcpContext {
   async update(update: SessionUpdate): Promise<void> {
     const { endpoint, session, isSilenced } = this.#source;
     if (isSilenced) return;
-    if (session?.held) return void session.held.push(update);
+    if (session?.heldUpdates) return void session.heldUpdates.push(update);
     const { client } = endpoint.neighbours;
     client.notify('session/update', { sessionId: this.#sessionId(), update });
     await client.pressure();
@@ -109,29 +109,29 @@ export class AcpHandlerContext implements AcpContext {
 
   async confirm(message: string, options: { signal?: AbortSignal } = {}): Promise<boolean> {
     const { endpoint, session, method, isInTurn } = this.#source;
-    const own = this.signal;
+    const ownSignal = this.signal;
     const { questionMs } = endpoint.app.settings.limits;
     const question =
       this.protocol === 'acp'
         ? { toolCall: { toolCallId: randomUUID(), title: message, kind: 'other', status: 'pending' } }
         : { title: message };
     const params = { sessionId: this.#sessionId(), ...question, options: OPTIONS };
-    // A prompt's own signal follows its turn, and not the cancelled one that may still be ending before it.
-    const turn = session && method !== 'session/prompt' ? AbortSignal.any([own, session.turnSignal]) : own;
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), questionMs).unref();
-    const signal = AbortSignal.any([turn, patience.signal, options.signal ?? turn]);
+    // A prompt uses its own signal alone, since `turnSignal` may belong to an earlier, cancelled turn that is still
+    // ending.
+    const turnSignal =
+      session && method !== 'session/prompt' ? AbortSignal.any([ownSignal, session.turnSignal]) : ownSignal;
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), questionMs).unref();
+    const signal = AbortSignal.any([turnSignal, timeout.signal, options.signal ?? turnSignal]);
     const report = (state: 'requires_action' | 'running') =>
-      isInTurn && !turn.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
+      isInTurn && !turnSignal.aborted && this.update({ sessionUpdate: 'state_update', state } as SessionUpdate);
     try {
       void report('requires_action');
       const outcome = valueAt(await this.#request('client', 'session/request_permission', params, signal), 'outcome');
       return valueAt(outcome, 'outcome') === 'selected' && valueAt(outcome, 'optionId') === ALLOW && !signal.aborted;
     } catch (error) {
       if (!signal.aborted) throw error;
-      const cause = patience.signal.aborted
-        ? `nobody answered: limits.questionMs is ${questionMs}`
-        : 'it was cancelled';
+      const cause = timeout.signal.aborted ? `nobody answered: limits.questionMs is ${questionMs}` : 'it was cancelled';
       this.log.warn(`Denied "${message}", since ${cause}`);
       return false;
     } finally {
@@ -150,7 +150,7 @@ export class AcpHandlerContext implements AcpContext {
 
   #sessionId(): string {
     const { session, sessionId, method } = this.#source;
-    const id = session?.held ? undefined : (sessionId ?? session?.id);
+    const id = session?.heldUpdates ? undefined : (sessionId ?? session?.id);
     if (id !== undefined) return id;
     throw new Error(
       session

@@ -40,7 +40,10 @@ export class ModuleEndpoint implements Running {
   protocol: AcpProtocol = 'acp';
   readonly #queues: Queues;
   readonly #tools: ToolHost | undefined;
-  /** Why the last `initialize` was refused. Until one succeeds nothing passes, since it would pass without rules. */
+  /**
+   * Why the last `initialize` was refused. Until one succeeds, all messages are stopped, since they would bypass the
+   * module's handlers.
+   */
   #refusal: RpcError | undefined;
 
   constructor(
@@ -63,7 +66,10 @@ export class ModuleEndpoint implements Running {
     return this.position === opposite(from);
   }
 
-  /** The port for a handler's own requests. In a proxy their replies skip the queue; at either end they keep wire order. */
+  /**
+   * The port for a handler's own requests. In a proxy their replies skip the queue. In an agent or a client, the other
+   * side's replies are queued, so that they do not overtake its earlier messages.
+   */
   direct(to: Side): Port {
     const port = this.neighbours[to];
     const { telemetry } = this.app;
@@ -75,14 +81,19 @@ export class ModuleEndpoint implements Running {
     });
   }
 
-  /** A request's params as they leave: they name its span, and a session's set-up gains the module's MCP server. */
+  /**
+   * Adds to a request's params before it is forwarded: the trace context and, for a set-up, the module's MCP server.
+   */
   prepare({ from, method, session, span }: AcpCall, given: unknown): unknown {
     const params = this.app.telemetry?.carry(given, span) ?? given;
     const isSetUp = from === 'client' && SET_UPS.has(method) && isObject(params);
     return isSetUp && session && this.#tools ? this.#tools.declare(session, params) : params;
   }
 
-  /** Learns from a reply as it arrives, since the messages behind it may depend on it. Gives an error to refuse it. */
+  /**
+   * Records the version or session id in a reply before it is queued, since later messages may depend on it. Returns an
+   * error if the reply must be refused.
+   */
   sawReply({ from, method, session }: AcpCall, result: unknown): RpcError | undefined {
     if (from !== 'client') return undefined;
     if (method === 'initialize')
@@ -92,21 +103,21 @@ export class ModuleEndpoint implements Running {
     return undefined;
   }
 
-  /** Gives a reply its turn among the messages that travel its way. */
-  queueReply({ from, session, sessionId }: AcpCall, result: unknown, turn: LaneJob): void {
-    this.#queues.run(opposite(from), session?.id ?? sessionId ?? sessionIdOf(result), turn);
+  /** Queues a reply behind the earlier messages from the same sender. */
+  queueReply({ from, session, sessionId }: AcpCall, result: unknown, job: LaneJob): void {
+    this.#queues.run(opposite(from), session?.id ?? sessionId ?? sessionIdOf(result), job);
   }
 
-  /** Takes note that a request has been answered. */
+  /** Does what must follow a reply to the client, such as sending the updates that waited for a session's id. */
   replied({ from, method, session }: AcpCall, succeeded: boolean): void {
     if (!session || from !== 'client') return;
     if (method === 'session/prompt' && this.protocol === 'acp' && succeeded) this.#tools?.turnEnded(session);
     if (!SET_UPS.has(method)) return;
-    const { held = [], id: sessionId } = session;
-    session.held = undefined;
-    // A set-up that was cancelled is answered before its chain ends.
+    const { heldUpdates = [], id: sessionId } = session;
+    session.heldUpdates = undefined;
+    // A cancelled set-up is answered before its chain ends, so its session is settled here.
     if (!succeeded) return void this.sessions.settle(session, false);
-    for (const update of held) this.neighbours.client.notify('session/update', { sessionId, update });
+    for (const update of heldUpdates) this.neighbours.client.notify('session/update', { sessionId, update });
   }
 
   #portFor(from: Side): Port {
@@ -138,22 +149,22 @@ export class ModuleEndpoint implements Running {
 
     if (!chain && this.#queues.isFree(from, lane)) this.neighbours[opposite(from)].notify(method, params);
     else {
-      const start = (known: AcpSession | undefined, place: () => void) =>
-        new AcpCall(this, from, method, params, known).start(chain?.run ?? finishCall, place);
-      const turn: LaneJob = (place) => {
+      const start = (known: AcpSession | undefined, release: () => void) =>
+        new AcpCall(this, from, method, params, known).start(chain?.run ?? finishCall, release);
+      const job: LaneJob = (release) => {
         const known = session ?? this.sessions.get(sessionId);
         const isEarly =
           !known &&
           from === 'agent' &&
           sessionId !== undefined &&
           chain?.handlers.some(({ target }) => target.needsSession);
-        // An update may outrun the reply that says which session has this id. Its handlers must not miss it.
-        const naming = isEarly ? this.sessions.naming : undefined;
-        if (naming) return this.#queues.waitForSetUp(lane, naming, () => turn(place));
+        // An update may arrive before the reply that gives its session's id. It waits, so that its handlers run.
+        const whenNamed = isEarly ? this.sessions.whenNamed : undefined;
+        if (whenNamed) return this.#queues.waitForSetUp(lane, whenNamed, () => job(release));
         if (known && !session && method === 'session/update') this.#sawUpdate(known, params);
-        start(known, place);
+        start(known, release);
       };
-      this.#queues.admitNotification(from, lane, method, params, turn);
+      this.#queues.admitNotification(from, lane, method, params, job);
     }
     if (session && from === 'client' && method === 'session/cancel') session.cancelTurn(sessionId);
   }
@@ -171,7 +182,8 @@ export class ModuleEndpoint implements Running {
     const owner = from === 'agent' ? this.#tools?.ownerOf(method, params) : undefined;
     if (owner !== undefined) {
       const serve = () => this.#tools?.request(method, params as JsonObject, exchange);
-      // An agent may call its tools before it answers the set-up, and the queue may be waiting for that answer.
+      // This skips the queue during set-up: the agent may call a tool before it answers, while the queue waits for that
+      // answer.
       return owner?.isOpen ? this.#queues.pass(from, owner.id, serve, params) : serve();
     }
     if (from === 'client' && method === 'initialize')
@@ -187,20 +199,20 @@ export class ModuleEndpoint implements Running {
       ? this.sessions.begin(setUp.namesSession ? sessionId : undefined, isObject(params) ? params : {})
       : named;
     const call = new AcpCall(this, from, method, params, session, exchange);
-    const step = this.#withSessionLife(call, this.#chain(from, 'request', method)?.run ?? finishCall);
-    const turn: LaneJob = (place) => {
+    const step = this.#withSessionScope(call, this.#chain(from, 'request', method)?.run ?? finishCall);
+    const job: LaneJob = (release) => {
       if (session?.isTurnCancelled && method === 'session/request_permission' && this.position === 'client')
         call.cancelTurn();
-      if (call.span) call.span.run(() => call.start(step, place));
-      else call.start(step, place);
-      // At either end, requests start in order and then run side by side.
-      if (this.endsAt(from)) place();
+      if (call.span) call.span.run(() => call.start(step, release));
+      else call.start(step, release);
+      // In an agent or a client, incoming requests start in order and then run concurrently.
+      if (this.endsAt(from)) release();
     };
-    this.#queues.admitRequest(from, lane, turn, bytes);
+    this.#queues.admitRequest(from, lane, job, bytes);
   }
 
   /** Puts the start or the end of a session's scope around the chain of the request that brings it about. */
-  #withSessionLife(call: AcpCall, chain: Step): Step {
+  #withSessionScope(call: AcpCall, chain: Step): Step {
     const { from, method, session, sessionId } = call;
     if (from !== 'client') return chain;
     if (!session) {
@@ -231,7 +243,10 @@ export class ModuleEndpoint implements Running {
     return around(chain, (error) => (isGone(error) ? this.sessions.end(session, call) : undefined));
   }
 
-  /** A module takes part only in a version that all its rules hold in. */
+  /**
+   * Adopts an ACP version, or returns the refusal. A version is refused if some of the module's handlers would not run
+   * in it.
+   */
   #settleVersion(version: unknown, who: string): RpcError | undefined {
     const { router, settings } = this.app;
     const protocol = protocolOf(version);

@@ -3,7 +3,10 @@ import type { Operation } from '../../rpc/telemetry.js';
 import type { AcpCall } from './call.js';
 import { VERSIONS } from '../messages.js';
 
-/** Describes a request. Few agents pass a trace on, so what they ask in a turn falls under its prompt. */
+/**
+ * Describes a request for telemetry. Few agents pass a trace context on, so their requests fall back on the span of the
+ * session's latest prompt as their parent.
+ */
 export function acpOperation({ endpoint, from, method, params, session, sessionId }: AcpCall): Operation {
   const isOwn = endpoint.position === from;
   return {

@@ -5,10 +5,16 @@ import { type LaneJob, Lanes } from '../../rpc/lanes.js';
 import type { PeerSettings } from '../../rpc/peer.js';
 import { toJson } from '../../util/json.js';
 
-/** The lane of the requests that would otherwise wait behind a set-up that waits for them. */
+/**
+ * The queue for an agent's requests while their own queue waits for a set-up's reply. The agent may need their answers
+ * before it sends that reply.
+ */
 const BYPASS = '\0bypass';
 
-/** The order of a module's messages. A proxy has a queue for each session and sender; an agent or a client, one for each sender. */
+/**
+ * Keeps a module's messages in order. A proxy has a queue for each session and sender. An agent or a client has one for
+ * each sender.
+ */
 export class Queues {
   readonly #lanes = { client: new Lanes(), agent: new Lanes() };
   readonly #waitingForSetUp = new Set<string>();
@@ -23,7 +29,7 @@ export class Queues {
     return this.#lanes[from].isFree(this.#key(sessionId));
   }
 
-  /** The size that a message would wait with. Throws if there is no room for it. */
+  /** The bytes that a message would add to the queues: 0 if it need not wait. Throws if there is no room for it. */
   measure(from: Side, sessionId: string | undefined, params: unknown): number {
     if (this.isFree(from, sessionId)) return 0;
     const { queuedBytes } = this.settings.limits;
@@ -32,31 +38,33 @@ export class Queues {
     throw overLimit('queuedBytes', queuedBytes, 'Too much is waiting for a slow handler');
   }
 
-  run(from: Side, sessionId: string | undefined, turn: LaneJob, bytes = 0): void {
-    this.#lanes[from].run(this.#key(sessionId), turn, bytes);
+  run(from: Side, sessionId: string | undefined, job: LaneJob, bytes = 0): void {
+    this.#lanes[from].run(this.#key(sessionId), job, bytes);
   }
 
-  /** Resolves when all that is queued has had its turn. */
+  /** Resolves when the jobs that are queued now have ended. */
   drained(): Promise<unknown> {
     return Promise.all([this.#lanes.client.drained(), this.#lanes.agent.drained()]);
   }
 
-  /** Does something in its turn, without holding the queue. */
+  /** Queues an action, and frees the queue as soon as the action returns. */
   pass(from: Side, sessionId: string | undefined, action: () => void, params?: unknown): void {
-    const turn: LaneJob = (place) => {
+    const job: LaneJob = (release) => {
       action();
-      place();
+      release();
     };
-    this.run(from, sessionId, turn, params === undefined ? 0 : this.measure(from, sessionId, params));
+    this.run(from, sessionId, job, params === undefined ? 0 : this.measure(from, sessionId, params));
   }
 
-  admitRequest(from: Side, sessionId: string | undefined, turn: LaneJob, bytes: number): void {
+  admitRequest(from: Side, sessionId: string | undefined, job: LaneJob, bytes: number): void {
     const key = this.#key(sessionId);
-    this.#lanes[from].run(from === 'agent' && this.#waitingForSetUp.has(key) ? BYPASS : key, turn, bytes);
+    this.#lanes[from].run(from === 'agent' && this.#waitingForSetUp.has(key) ? BYPASS : key, job, bytes);
   }
 
-  /** A notification that there is no room for has nobody to refuse it to, so the log is told, once for each overflow. */
-  admitNotification(from: Side, sessionId: string | undefined, method: string, params: unknown, turn: LaneJob): void {
+  /**
+   * Queues a notification, or drops it if there is no room. Its sender cannot be told, so each overflow is logged once.
+   */
+  admitNotification(from: Side, sessionId: string | undefined, method: string, params: unknown, job: LaneJob): void {
     let bytes;
     try {
       bytes = this.measure(from, sessionId, params);
@@ -66,14 +74,14 @@ export class Queues {
       return;
     }
     if (bytes === 0) this.#isOverflowing = false;
-    this.run(from, sessionId, turn, bytes);
+    this.run(from, sessionId, job, bytes);
   }
 
-  /** Holds one of the agent's queues until a session has been named. */
-  waitForSetUp(sessionId: string | undefined, naming: Promise<void>, resume: () => void): void {
+  /** Marks one of the agent's queues as waiting for a set-up, and calls `resume` once `whenNamed` resolves. */
+  waitForSetUp(sessionId: string | undefined, whenNamed: Promise<void>, resume: () => void): void {
     const key = this.#key(sessionId);
     this.#waitingForSetUp.add(key);
-    void naming.then(() => {
+    void whenNamed.then(() => {
       this.#waitingForSetUp.delete(key);
       resume();
     });

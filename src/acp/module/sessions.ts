@@ -14,21 +14,23 @@ import type { AcpCall } from './call.js';
 export class AcpSession {
   /** Every id that it goes by: its own, and its children's. */
   readonly ids = new Set<string>();
-  /** Its open requests, and the v2 turns that outlast theirs. */
+  /** Its open requests, and the prompts whose v2 turns are still running after the reply. */
   readonly calls = new Set<AcpCall>();
-  /** Updates that wait for the reply that tells the client the session's id. Unset once that has gone. */
-  held: unknown[] | undefined;
+  /** Updates that wait until the set-up's reply has told the client the session's id. Unset after that. */
+  heldUpdates: unknown[] | undefined;
   /** What must end before its services stop: v2 turns, which run one after another, and cancelled prompts. */
   turns: Promise<unknown> = Promise.resolve();
   /** The ids of accepted v2 prompts, by idempotency key. */
   accepted: Map<string, string> | undefined;
-  /** The session that this one takes the id of, until its set-up is answered. */
+  /** An earlier session with the same id. It ends if this one's set-up succeeds, and gets the id back if not. */
   replaces: AcpSession | undefined;
   /** The span of its latest prompt. */
   turnSpan: Span | undefined;
   isOpen = false;
-  #turn: AbortController | undefined;
-  /** Whether the agent has a v2 turn under way, which no open request stands for. */
+  #turnController: AbortController | undefined;
+  /**
+   * Whether the agent has reported a v2 turn as under way. Its prompt is already answered, so `calls` may not show it.
+   */
   #isBusy = false;
 
   constructor(readonly scope: Scope) {}
@@ -39,11 +41,11 @@ export class AcpSession {
 
   /** Aborts when the current turn is cancelled, and stays so until that turn has ended. */
   get turnSignal(): AbortSignal {
-    return (this.#turn ??= new AbortController()).signal;
+    return (this.#turnController ??= new AbortController()).signal;
   }
 
   get isTurnCancelled(): boolean {
-    return this.#turn?.signal.aborted ?? false;
+    return this.#turnController?.signal.aborted ?? false;
   }
 
   /** Whether a request that would end it is on its way. */
@@ -59,17 +61,20 @@ export class AcpSession {
   /** Cancels its turn, children and all; or, given a child's id, that child's alone. */
   cancelTurn(id = this.id): void {
     const isWhole = id === this.id;
-    if (isWhole) (this.#turn ??= new AbortController()).abort(cancelled());
+    if (isWhole) (this.#turnController ??= new AbortController()).abort(cancelled());
     for (const call of [...this.calls]) if (isWhole || call.sessionId === id) call.cancelTurn();
     this.forget();
   }
 
-  /** Takes note that a call has ended. A prompt that came after a cancellation does not prolong it. */
+  /**
+   * Removes a call that has ended, and resets `turnSignal` once a cancelled turn is over. A prompt that arrived after
+   * the cancellation does not delay that.
+   */
   forget(call?: AcpCall): void {
     if (call) this.calls.delete(call);
     if (!this.isTurnCancelled || this.#isBusy) return;
     if (![...this.calls].some(({ method, abortReason }) => method === 'session/prompt' && abortReason))
-      this.#turn = undefined;
+      this.#turnController = undefined;
   }
 }
 
@@ -77,7 +82,7 @@ export class AcpSession {
 export class SessionTable {
   readonly #byId = new Map<string, AcpSession>();
   readonly #all = new Set<AcpSession>();
-  readonly #nameless = new Set<AcpSession>();
+  readonly #withoutId = new Set<AcpSession>();
   #named: Deferred<void> | undefined;
 
   constructor(
@@ -95,12 +100,14 @@ export class SessionTable {
     return [...this.#all].filter(({ isOpen }) => isOpen);
   }
 
-  /** While some session has yet to learn its id, a promise that resolves when one does. */
-  get naming(): Promise<void> | undefined {
-    return this.#nameless.size > 0 ? (this.#named ??= deferred()).promise : undefined;
+  /** Resolves when the next session that lacks an id gets one or ends. `undefined` if none lacks one. */
+  get whenNamed(): Promise<void> | undefined {
+    return this.#withoutId.size > 0 ? (this.#named ??= deferred()).promise : undefined;
   }
 
-  /** The session for a set-up request. Loading one that is already open, in the same place, keeps its services. */
+  /**
+   * The session for a set-up request. One that is already open with the same directories is reused, with its services.
+   */
   begin(id: string | undefined, { cwd, additionalDirectories }: JsonObject): AcpSession {
     const directories = Array.isArray(additionalDirectories)
       ? additionalDirectories.filter((path) => typeof path === 'string')
@@ -111,8 +118,8 @@ export class SessionTable {
       additionalDirectories: directories,
     });
     const existing = this.get(id);
-    const isInPlace = existing?.scope.session.workspace.join('\0') === facts.workspace.join('\0');
-    if (isInPlace && existing.id === id && !existing.isClosing) return existing;
+    const hasSameWorkspace = existing?.scope.session.workspace.join('\0') === facts.workspace.join('\0');
+    if (hasSameWorkspace && existing.id === id && !existing.isClosing) return existing;
     if (this.#all.size >= this.limits.sessions) throw overLimit('sessions', this.limits.sessions, 'Too many sessions');
 
     const session = new AcpSession(this.appScope.forSession(facts));
@@ -120,8 +127,8 @@ export class SessionTable {
     session.replaces = existing;
     if (id !== undefined) this.name(session, id);
     else {
-      session.held = [];
-      this.#nameless.add(session);
+      session.heldUpdates = [];
+      this.#withoutId.add(session);
     }
     return session;
   }
@@ -135,7 +142,10 @@ export class SessionTable {
     this.#stopWaitingFor(session);
   }
 
-  /** Takes the outcome of a set-up request. `setUp` is that request, if it has yet to be answered. */
+  /**
+   * Opens a session whose set-up succeeded, or ends a new one whose set-up failed. `setUp` is the request, if it is
+   * still unanswered and so must not be aborted.
+   */
   settle(session: AcpSession, succeeded: boolean, setUp?: AcpCall): Promise<void> | undefined {
     const { replaces, id } = session;
     session.replaces = undefined;
@@ -148,7 +158,7 @@ export class SessionTable {
     return this.end(session, setUp);
   }
 
-  /** Ends what is open in a session, except `closing`, and stops its services. */
+  /** Aborts a session's open calls, except `closing`, and stops its services. */
   async end(session: AcpSession, closing?: AcpCall): Promise<void> {
     if (this.#all.delete(session)) {
       for (const id of session.ids) if (this.#byId.get(id) === session) this.#byId.delete(id);
@@ -167,7 +177,7 @@ export class SessionTable {
   }
 
   #stopWaitingFor(session: AcpSession): void {
-    if (!this.#nameless.delete(session)) return;
+    if (!this.#withoutId.delete(session)) return;
     this.#named?.resolve();
     this.#named = undefined;
   }

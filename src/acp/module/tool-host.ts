@@ -1,4 +1,5 @@
-// MCP over ACP, as the provider. The first message tells the current shape from the older one, so both are served.
+// Serves a module's MCP server over ACP. In the current shape each `mcp/message` names the server. In the older shape
+// the agent sends `mcp/connect` first, and then names the connection. Both are served.
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { cancelled } from '../../common/errors.js';
@@ -20,8 +21,8 @@ interface Offer {
   readonly host: HostSession;
   readonly stateless: McpConnection;
   readonly open: Map<string, Exchange>;
-  /** Whether the agent has been in touch, or the user has been told that it has not. */
-  isAccountedFor: boolean;
+  /** Whether the agent has used the server, or the warning that it has not was logged. */
+  isUsedOrWarned: boolean;
 }
 
 const invalid = (message: string) => new RpcError(ErrorCode.invalidParams, message);
@@ -37,12 +38,14 @@ export function tunnel(acp: Port, address: JsonObject): Port {
 
 /** Offers a module's tools to the agent, under a server id for each session, so that each call has its session's services. */
 export class ToolHost {
-  /** Begins every id of ours, so that one whose session has ended is still known as ours. */
+  /** The prefix of every id that this host makes, so that it knows its own ids even after their session has ended. */
   readonly #prefix = `${randomUUID()}:`;
   readonly #offers = new Map<string, Offer>();
   readonly #bySession = new Map<AcpSession, Offer>();
   readonly #connections = new Map<string, { offer: Offer; connection: McpConnection }>();
-  /** The child session that the agent says a call is for, where that is a child of the server's own session. */
+  /**
+   * The session id that the agent sent with a call, if it is one of the ids of the server's session, such as a child's.
+   */
   readonly #childIds = new WeakMap<Exchange, string>();
   #lastId = 0;
 
@@ -66,14 +69,14 @@ export class ToolHost {
     this.#bySession.delete(session);
     this.#offers.delete(offer.host.id);
     for (const exchange of offer.open.values()) exchange.cancel();
-    for (const [id, held] of this.#connections) if (held.offer === offer) this.#disconnect(id);
+    for (const [id, connected] of this.#connections) if (connected.offer === offer) this.#disconnect(id);
   }
 
-  /** Agents skip servers that they cannot use without a word, which would leave the user wondering. */
+  /** Warns once if the agent has not used the server, since agents silently skip servers that they cannot use. */
   turnEnded(session: AcpSession): void {
     const offer = this.#bySession.get(session);
-    if (!offer || offer.isAccountedFor) return;
-    offer.isAccountedFor = true;
+    if (!offer || offer.isUsedOrWarned) return;
+    offer.isUsedOrWarned = true;
     const { logger, info } = this.endpoint.app.settings;
     logger.warn(
       {},
@@ -103,7 +106,7 @@ export class ToolHost {
     if (!offer)
       return exchange.reject(new RpcError(NO_SUCH_SERVER, 'No such MCP server: its session or connection has ended'));
     if (exchange.cancelled) return exchange.reject(cancelled());
-    offer.isAccountedFor = true;
+    offer.isUsedOrWarned = true;
 
     if (method === 'mcp/connect') {
       const id = this.#newId();
@@ -130,12 +133,12 @@ export class ToolHost {
       offer.open.delete(requestId);
       let [error, result] = [failure, outcome];
       try {
-        // A component in this process must get what one on the wire would.
+        // The result is copied through JSON, so that a component in this process gets what a child process would.
         result = viaJson(outcome);
       } catch (cause) {
         error = unserialisable(`The result of ${String(params.method)}`, cause);
       }
-      // In the current shape an MCP error rides in a successful reply, and only the binding's own errors are ACP's.
+      // In the current shape an MCP error goes inside a successful ACP reply. Only a cancellation is an ACP error here.
       if (connected || inner.cancelled) exchange.settle(error, result);
       else exchange.resolve(error ? { error: error.toJSON() } : { result });
     });
@@ -164,7 +167,7 @@ export class ToolHost {
       },
     };
     const stateless = new McpConnection(endpoint.app.mcp, deadEnd(), undefined, host);
-    const offer = { session, host, stateless, open: new Map<string, Exchange>(), isAccountedFor: false };
+    const offer = { session, host, stateless, open: new Map<string, Exchange>(), isUsedOrWarned: false };
     this.#offers.set(host.id, offer);
     this.#bySession.set(session, offer);
     return offer;

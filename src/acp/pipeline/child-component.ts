@@ -23,7 +23,7 @@ function childComponent(
       const child = new Child(spec, settings.limits);
       let isClosing = false;
       const peer = peerOn(child.link, ACP_DIALECT, settings, {
-        // One that closes its stdout and stays alive is of no more use.
+        // A child that has closed its stdout can no longer answer, so it is ended.
         onEnd: () => void child.close(),
         onNoise: (text) =>
           settings.logger.warn({}, `Skipped a line from ${name} that is no message: ${text.slice(0, NOISE_SHOWN)}`),
@@ -66,7 +66,7 @@ export function childProxy(command: Command, settings: PeerSettings, forced?: Sp
         agent.request(method, params, exchange);
       },
     });
-    // Only the client's side may pause this reading. If both could, two proxies might wait for each other.
+    // Only a slow client pauses reading from the child. If the agent could too, two proxies might deadlock.
     peer.handler = unwrapping(client, onward, () => client.pressure());
 
     const request: Port['request'] = (method, params, exchange) => {

@@ -23,7 +23,7 @@ export interface Component {
   start(neighbours: Neighbours): Awaitable<Running>;
 }
 
-/** A port that keeps what it is sent, in order, until it is told where that goes. */
+/** A port that keeps its messages, in order, until `connect` gives it a target. */
 export class DeferredPort implements Port {
   #target: Port | undefined;
   readonly #held: ((target: Port) => void)[] = [];

@@ -7,7 +7,10 @@ import { type Component, DeferredPort, type Neighbours, type Running } from './c
 import { PendingReplies } from './pending-replies.js';
 import { Trace } from './trace.js';
 
-/** How long a failure gets to travel to the client behind what was sent before it. After that it goes ahead. */
+/**
+ * How long a component's failure may wait behind earlier messages on its way to the client. After that the chain
+ * closes, and fails what is still open.
+ */
 const DRAIN_MS = 1000;
 
 /** How a chain is run. */
@@ -87,13 +90,13 @@ export class RunningChain implements Running {
     );
     if (this.#closed) return running;
 
-    const guarded = stages.map(({ pending }, at) => pending.before(running[at]?.fromClient ?? deadEnd()));
-    const towardsAgent = [...guarded, outside.agent];
+    const tracked = stages.map(({ pending }, at) => pending.before(running[at]?.fromClient ?? deadEnd()));
+    const towardsAgent = [...tracked, outside.agent];
     const towardsClient = [this.#pending.toClient, ...running.map((stage) => stage?.fromAgent ?? deadEnd())];
     const upstream = [...stages.map(({ client }) => client), this.fromAgent];
     const downstream = [this.#entry, ...stages.map(({ agent }) => agent)];
-    upstream.forEach((wire, at) => wire.connect(traced(towardsClient[at] as Port, at + 1, at)));
-    downstream.forEach((wire, at) => wire.connect(traced(towardsAgent[at] as Port, at, at + 1)));
+    upstream.forEach((port, at) => port.connect(traced(towardsClient[at] as Port, at + 1, at)));
+    downstream.forEach((port, at) => port.connect(traced(towardsAgent[at] as Port, at, at + 1)));
     return running;
   }
 
@@ -108,7 +111,7 @@ export class RunningChain implements Running {
 
   async #close(): Promise<void> {
     this.#pending.failAll((this.#ended ??= new RpcError(ErrorCode.internalError, 'The connection has closed')));
-    // From the agent's end, so that the last words of each pass through the others while they still run.
+    // Close from the agent's end, so that each component's last messages pass through those that still run.
     for (const stage of ((await this.#started) ?? []).toReversed()) await stage?.close();
     await this.#trace?.close();
   }

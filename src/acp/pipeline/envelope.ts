@@ -1,4 +1,5 @@
-// A proxy has one connection. On it, plain messages face the client and wrapped ones face the agent.
+// A proxy has one connection, to its conductor. Messages to and from the client travel on it as they are. Those to and
+// from the agent travel inside an envelope, `proxy/successor`.
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import { isObject, valueAt } from '../../util/json.js';
 import { cancelledId, type Dialect } from '../../rpc/dialect.js';
@@ -16,7 +17,10 @@ export function proxyInitializeSpelling(method: string): Spelling | undefined {
   return method === 'proxy/initialize' ? 'proxy' : method === '_proxy/initialize' ? '_proxy' : undefined;
 }
 
-/** The error for passing on a method that belongs to one hop. The next proxy would take it for its conductor's. */
+/**
+ * The error for forwarding a proxy method, or `undefined` for any other method. The next proxy would take a forwarded
+ * one as coming from its own conductor.
+ */
 export function forwardingFault(method: string): RpcError | undefined {
   if (!isEnvelope(method) && !proxyInitializeSpelling(method)) return undefined;
   return new RpcError(ErrorCode.invalidRequest, `${method} goes between a conductor and its proxy, and no further`);
@@ -36,7 +40,7 @@ export const ACP_DIALECT: Dialect = {
   allowsBatch: () => false,
 };
 
-/** A port that wraps what it sends. */
+/** A port that puts each message in an envelope. */
 export function wrapping(connection: Port, spelling: () => Spelling): Port {
   return {
     request: (method, params, exchange) => connection.request(`${spelling()}/successor`, { method, params }, exchange),
@@ -45,7 +49,7 @@ export function wrapping(connection: Port, spelling: () => Spelling): Port {
   };
 }
 
-/** A port that sends plain messages one way, and what envelopes hold the other. */
+/** A port that sends the contents of envelopes to `wrapped`, and all other messages to `plain`. */
 export function unwrapping(plain: Port, wrapped: Port, pressure: Port['pressure']): Port {
   const open = (envelope: unknown) =>
     isObject(envelope) && typeof envelope.method === 'string'

@@ -9,8 +9,8 @@ function inVersion(protocolVersion: number, params: JsonObject): JsonObject {
   return { clientInfo: info, clientCapabilities: elicitation ? { elicitation } : {}, ...rest, protocolVersion };
 }
 
-/** A second refusal alone would blame the client for a version that it never asked for. */
-function after(first: RpcError, exchange: Exchange): Exchange {
+/** Adds the first refusal to a second one, which alone would name a version that the client never asked for. */
+function withFirstRefusal(first: RpcError, exchange: Exchange): Exchange {
   return exchange.derive((error, result) => {
     if (error?.code !== ErrorCode.unsupportedVersion) return exchange.settle(error, result);
     exchange.reject(new RpcError(error.code, `${first.message}. On a second try: ${error.message}`, error.data));
@@ -18,8 +18,8 @@ function after(first: RpcError, exchange: Exchange): Exchange {
 }
 
 /**
- * The port in front of a whole chain. A proxy may not change the version that it passes on, so one that cannot speak
- * it refuses; this asks again for the newest that it can, as an agent would have answered with.
+ * Negotiates the ACP version for a whole chain. A proxy may not change the version that it passes on, so it refuses one
+ * that it does not speak. This then sends `initialize` again, with the newest older version that the refusal lists.
  */
 export function negotiating(chain: Port): Port {
   const request: Port['request'] = (method, params, exchange) => {
@@ -30,7 +30,7 @@ export function negotiating(chain: Port): Port {
         (version) => version < Number(params.protocolVersion),
       );
       if (!error || older.length === 0) exchange.settle(error, result);
-      else request(method, inVersion(Math.max(...older), params), after(error, exchange));
+      else request(method, inVersion(Math.max(...older), params), withFirstRefusal(error, exchange));
     });
     chain.request(method, params, attempt);
   };

@@ -5,8 +5,8 @@ import { type Exchange, type Port, through } from '../../rpc/port.js';
 import { isBusyState, isGone, sessionIdOf, TEAR_DOWNS } from '../messages.js';
 
 /**
- * Stands on a component's client side and knows what the component still owes: replies, and the ends of v2 turns.
- * If the component cannot go on, this settles them in its place, behind all that it had sent.
+ * Tracks what a component has yet to send to its client: replies, and the ends of v2 turns. If the component fails,
+ * this sends them instead, after all that the component had already sent.
  */
 export class PendingReplies {
   /** Where the component sends to its client. */
@@ -31,7 +31,7 @@ export class PendingReplies {
     };
   }
 
-  /** The port that the component's client sends to. */
+  /** Wraps the port that the client sends to, so that each request is tracked until it is answered. */
   before(component: Port): Port {
     return through(component, {
       request: (method, params, exchange) => {
@@ -39,37 +39,37 @@ export class PendingReplies {
         const sessionId = sessionIdOf(params) ?? '';
         const isPrompt = method === 'session/prompt';
         if (isPrompt && !this.#turns.has(sessionId)) this.#turns.set(sessionId, false);
-        const passed = exchange.derive((error, result) => {
-          // Only a v2 reply leaves a turn behind it.
+        const forwarded = exchange.derive((error, result) => {
+          // A v1 turn ends with the prompt's reply. A v2 reply has a `messageId`, and its turn goes on.
           const isOver = isPrompt
             ? !this.#turns.get(sessionId) && valueAt(result, 'messageId') === undefined
             : TEAR_DOWNS.has(method) && isGone(error);
           if (isOver) this.#turns.delete(sessionId);
-          this.#open.delete(passed);
+          this.#open.delete(forwarded);
           exchange.settle(error, result);
           this.#checkSettled();
         });
-        this.#open.add(passed);
-        component.request(method, params, passed);
+        this.#open.add(forwarded);
+        component.request(method, params, forwarded);
       },
     });
   }
 
-  /** Resolves when nothing is owed. */
+  /** Resolves when no request or turn is open. */
   settled(): Promise<void> {
     const { promise } = (this.#settled ??= deferred());
     this.#checkSettled();
     return promise;
   }
 
-  /** Fails all that is owed and all later requests, and cancels the work behind them. */
+  /** Fails every open request and turn, cancels their work, and refuses all later requests. */
   failAll(reason: RpcError): void {
     this.#reason ??= reason;
-    for (const passed of [...this.#open]) passed.abandon(reason);
+    for (const forwarded of [...this.#open]) forwarded.abandon(reason);
     for (const [sessionId, isBusy] of [...this.#turns]) {
       const report = (state: JsonObject) =>
         this.toClient.notify('session/update', { sessionId, update: { sessionUpdate: 'state_update', ...state } });
-      // Clients take an idle for a turn's end only after a busy.
+      // A client takes `idle` as the end of a turn only if it has seen the turn running.
       if (!isBusy) report({ state: 'running' });
       report({ state: 'idle', stopReason: 'error', error: reason.toJSON() });
     }

@@ -26,7 +26,7 @@ function withoutSecrets(key: string, value: unknown): unknown {
 /** Appends every message of a chain to a JSON Lines file, in the Rust conductor's format. */
 export class Trace {
   readonly #file: WriteStream;
-  /** The file is a reader too, and may be the slowest. */
+  /** A slow file applies back-pressure, so that unwritten lines do not pile up in memory. */
   readonly #backlog = new Backlog(() => (this.#file.writable ? this.#file.writableLength : 0), DEFAULT_LIMITS);
   readonly #run = Date.now().toString(36);
   #requests = 0;

@@ -26,25 +26,27 @@ export interface UpstreamRequest {
   tool?: Tool;
 }
 
-/** The longest timer. How long a call may take is for its caller to say. */
+/**
+ * The longest delay that a timer takes. The caller decides how long a call may run, so the client must not time out.
+ */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
-/** The capabilities that stand for questions, which are all that a mounted server can use of a caller's. */
+/** Keeps only the capabilities for answering questions, since a mounted server can use no others of a caller's. */
 export function askable({ elicitation, sampling, roots }: ClientCapabilities): ClientCapabilities {
   return { ...(elicitation && { elicitation }), ...(sampling && { sampling }), ...(roots && { roots: {} }) };
 }
 
-/** A question's `_meta` belongs to the hop that it came by. */
+/** Drops a question's `_meta`, which applies only to the connection with the mounted server. */
 function withoutMeta({ method, params: { _meta, ...params } = {} }: Question): Question {
   return { method, params };
 }
 
 const isCallersOwn = ([key]: [string, unknown]) => !key.startsWith('io.modelcontextprotocol/');
 
-/** One running copy of a mounted server: sends it requests, and works out whom its own messages are for. */
+/** One running copy of a mounted server. It sends requests there, and routes what comes back to the right caller. */
 export class ServerInstance implements UpstreamListener {
   readonly upstream: Upstream;
-  readonly watches: UpstreamSubscriptions;
+  readonly subscriptions: UpstreamSubscriptions;
   readonly #open = new Map<unknown, HeldRequest>();
   #firstCaller: string | undefined;
   #hasManyCallers = false;
@@ -56,7 +58,7 @@ export class ServerInstance implements UpstreamListener {
     private readonly onListChange?: () => void,
   ) {
     this.upstream = new Upstream(source, capabilities, this, settings);
-    this.watches = new UpstreamSubscriptions(this.upstream);
+    this.subscriptions = new UpstreamSubscriptions(this.upstream);
   }
 
   async send(request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
@@ -105,24 +107,24 @@ export class ServerInstance implements UpstreamListener {
       const call = this.#addressee()?.call;
       if (call) call.log(level, logger, data);
       else this.settings.logger.debug({ level, data }, `The mounted server "${this.upstream.name}" logged`);
-    } else if (method === CHANGES.resource) this.watches.tell(params.uri);
+    } else if (method === CHANGES.resource) this.subscriptions.tell(params.uri);
     else if (method.endsWith('/list_changed')) this.onListChange?.();
   }
 
   reconnected(): void {
     this.onListChange?.();
-    this.watches.renew();
+    this.subscriptions.renew();
   }
 
   /**
-   * Questions and logs do not say which request they belong to. They go to an open one only if every choice reaches
-   * the same client, and if nothing can be left over from another caller's work.
+   * The open request that a question or a log message is for. Those do not name their request, so one is chosen only if
+   * all open requests come from one client, and no other caller has ever used this instance.
    */
   #addressee(): HeldRequest | undefined {
     const open = [...this.#open.values()];
     const clients = new Set(open.map(({ call }) => call.session ?? call.connection));
     if (clients.size !== 1 || this.#hasManyCallers) return undefined;
-    // One that is held between rounds may never be taken up again.
+    // Prefer a request whose client is still waiting, since one that is held between rounds may never be resumed.
     return open.findLast(({ call }) => !call.exchange?.settled) ?? open.at(-1);
   }
 

@@ -16,8 +16,11 @@ import type { MountOptions } from './options.js';
 import { type Source, sourceOf } from './source.js';
 import { fetchItems, type ItemUpstream } from './upstream-items.js';
 
-/** What a server that many share is told that it may ask. It would keep one caller's roots for all. */
-const SHARED: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
+/**
+ * The capabilities declared to a server that all callers share. Roots are left out, since the server would apply one
+ * caller's roots to everyone.
+ */
+const SHARED_CAPABILITIES: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
 
 const NO_LONGER_WAITS = 'The mounted server no longer waits for this answer. Start the call again.';
 
@@ -26,11 +29,11 @@ export class Mount implements ItemUpstream {
   readonly prefix: string;
   readonly #source: Source;
   readonly #isFactory: boolean;
-  /** The catalog follows it. Unless a factory makes others, it takes every call too. */
+  /** The instance whose lists fill the catalog. It takes every call too, unless the mount has a factory. */
   readonly #main: ServerInstance;
   readonly #bySession = new WeakMap<Session, ServerInstance>();
-  readonly #made = new Set<ServerInstance>();
-  readonly #held: HeldRequests;
+  readonly #fromFactory = new Set<ServerInstance>();
+  readonly #heldRequests: HeldRequests;
   readonly #items: MountedItems;
   readonly #warned = new Set<string>();
   #refreshed: Promise<unknown> = Promise.resolve();
@@ -45,9 +48,9 @@ export class Mount implements ItemUpstream {
     this.#source = sourceOf(options, settings);
     this.#isFactory = options.server !== undefined;
     // Servers list some tools only for a client that can be asked.
-    const capabilities = this.#isFactory ? { ...SHARED, roots: {} } : SHARED;
+    const capabilities = this.#isFactory ? { ...SHARED_CAPABILITIES, roots: {} } : SHARED_CAPABILITIES;
     this.#main = new ServerInstance(this.#source, capabilities, settings, () => this.#refresh());
-    this.#held = new HeldRequests(settings.limits, 'mount', NO_LONGER_WAITS);
+    this.#heldRequests = new HeldRequests(settings.limits, 'mount', NO_LONGER_WAITS);
     this.#items = new MountedItems(registry);
   }
 
@@ -74,8 +77,8 @@ export class Mount implements ItemUpstream {
 
   @OnStop()
   async stop(): Promise<void> {
-    void this.#held.close();
-    await Promise.all([this.#main, ...this.#made].map((instance) => this.#close(instance)));
+    void this.#heldRequests.close();
+    await Promise.all([this.#main, ...this.#fromFactory].map((instance) => this.#close(instance)));
     await this.#refreshed;
     this.#items.replace([]);
   }
@@ -88,12 +91,12 @@ export class Mount implements ItemUpstream {
 
   async relay(request: UpstreamRequest, attempt: McpAttempt): Promise<JsonObject> {
     const send: HeldWork = (held, retry) => this.#send({ ...request, params: { ...request.params, ...retry } }, held);
-    return unsealResult(await this.#held.run(attempt, send));
+    return unsealResult(await this.#heldRequests.run(attempt, send));
   }
 
   readonly watch: ItemUpstream['watch'] = async (uri, call, tell, ended) => {
     const instance = this.#ofSession(call) ?? this.#main;
-    await instance.watches.add(uri, tell, ended).catch((error: unknown) => {
+    await instance.subscriptions.add(uri, tell, ended).catch((error: unknown) => {
       throw instance.failure(error, call);
     });
   };
@@ -104,12 +107,12 @@ export class Mount implements ItemUpstream {
   }
 
   async #send(request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
-    const lasting = this.#isFactory ? this.#ofSession(held.call) : this.#main;
-    const instance = lasting ?? this.#make(held.call);
+    const reusable = this.#isFactory ? this.#ofSession(held.call) : this.#main;
+    const instance = reusable ?? this.#make(held.call);
     try {
       return await instance.send(request, held);
     } finally {
-      if (!lasting) await this.#close(instance);
+      if (!reusable) await this.#close(instance);
     }
   }
 
@@ -123,12 +126,12 @@ export class Mount implements ItemUpstream {
 
   #make({ client }: McpCall): ServerInstance {
     const instance = new ServerInstance(this.#source, askable(client.capabilities), this.supplier.server.settings);
-    this.#made.add(instance);
+    this.#fromFactory.add(instance);
     return instance;
   }
 
   async #close(instance: ServerInstance): Promise<void> {
-    this.#made.delete(instance);
+    this.#fromFactory.delete(instance);
     await instance.upstream.close().catch((error: unknown) => this.warn(`closing failed: ${messageOf(error)}`));
   }
 

@@ -4,7 +4,9 @@ import type { ItemRegistry } from '../../mcp/catalog/item-registry.js';
 
 const idOf = ({ kind, key }: Item) => `${kind} ${key}`;
 
-/** A mount's share of the catalog. What the app has disabled or removed stays so, whatever the server lists later. */
+/**
+ * A mount's items in the catalog. One that the app has disabled or removed stays so, whatever the server lists later.
+ */
 export class MountedItems {
   readonly #listed = new Map<string, Item>();
   readonly #disabled = new Set<string>();

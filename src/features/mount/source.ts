@@ -15,9 +15,9 @@ import { type Command, commandName, toSpec } from '../../transport/command.js';
 import type { MountOptions, ServerFactory } from './options.js';
 
 /** How long an HTTP server gets to hear that its session has ended. */
-const FAREWELL_MS = 1000;
+const END_SESSION_MS = 1000;
 
-/** An open way to a server. */
+/** An open transport to a mounted server. */
 export interface Channel {
   readonly transport: Transport;
   /** How the server ended, where it is known to have. */
@@ -34,7 +34,10 @@ export interface Source {
   open(): Channel | Promise<Channel>;
 }
 
-/** The official stdio transport would leave a child's own children running, and bound no message. */
+/**
+ * A transport to a child process. The official one would leave the child's own children running, and has no limit on a
+ * message's size.
+ */
 class ChildChannel implements Channel, Transport {
   readonly transport = this;
   ending: string | undefined;
@@ -108,7 +111,7 @@ function urlSource(url: URL, headers: Record<string, string> | undefined): Sourc
     negotiations: ['auto'],
     open() {
       const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers } });
-      const close = () => within(FAREWELL_MS, transport.terminateSession()).then(() => transport.close());
+      const close = () => within(END_SESSION_MS, transport.terminateSession()).then(() => transport.close());
       return { transport, close };
     },
   };
@@ -117,7 +120,7 @@ function urlSource(url: URL, headers: Record<string, string> | undefined): Sourc
 function factorySource(factory: ServerFactory): Source {
   return {
     name: factory.name || 'server',
-    // Every version of the official SDK speaks it.
+    // Every version of the official SDK speaks the `initialize` revisions.
     negotiations: ['legacy'],
     async open() {
       const server = await factory({ era: 'legacy' });

@@ -27,14 +27,14 @@ export interface ItemUpstream {
   warn(message: string): void;
 }
 
-/** The server reads the variables for itself, so a match gives the whole URI. */
+/** The mounted server parses the variables itself, so a match gives the whole URI. */
 class RelayedTemplate extends UriTemplate {
   override match(uri: string): { uri: string } | undefined {
     return super.match(uri) && { uri };
   }
 }
 
-/** The field that tells a whole result of each kind from data. */
+/** For each kind of item, the field that marks a value as a complete MCP result and not plain data. */
 const RESULT_FIELDS = { tool: 'content', resource: 'contents', prompt: 'messages' };
 
 /** What all mounted items have. `listing` is the entry as we serve it. */
@@ -53,7 +53,7 @@ function commonParts(
   const relay = intercepted(target);
   const run: Step = async (input, attempt) => {
     const value = await relay(input ?? {}, attempt);
-    // An interceptor that returns an edited copy of the result still means a result.
+    // An interceptor may return an edited copy of the result, which must be marked as a result again.
     return Array.isArray(valueAt(value, RESULT_FIELDS[kind])) ? Content.result(value as JsonObject) : value;
   };
   return {
@@ -67,7 +67,7 @@ function commonParts(
   };
 }
 
-/** The item's own guards have passed by the time that one of these runs. */
+/** Completers that ask the mounted server. They have no guards, since the item's own have passed by then. */
 function completers(
   mount: ItemUpstream,
   { target }: Pick<Item, 'target'>,
@@ -139,7 +139,7 @@ function resourceItem(
   };
 }
 
-/** A server with resources need not have a list of them, nor templates. */
+/** Ignores "method not found", since a server need not implement every list method, such as that for templates. */
 function unlessMissing(error: unknown): undefined {
   if (error instanceof ProtocolError && error.code === (ErrorCode.methodNotFound as number)) return undefined;
   throw error;

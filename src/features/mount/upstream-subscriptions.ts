@@ -3,7 +3,7 @@ import type { Upstream } from './upstream.js';
 
 type Unsubscribe = () => Promise<unknown>;
 
-interface Watch {
+interface Subscription {
   readonly listeners: Set<{ tell: () => void }>;
   subscribed: Promise<Unsubscribe | undefined>;
 }
@@ -22,29 +22,29 @@ async function subscribe(upstream: Upstream, client: Client, uri: string): Promi
 
 /** The subscriptions at a mounted server: one for each URI, for as long as any of our clients wants it. */
 export class UpstreamSubscriptions {
-  readonly #byUri = new Map<unknown, Watch>();
+  readonly #byUri = new Map<unknown, Subscription>();
 
   constructor(private readonly upstream: Upstream) {}
 
   /** Calls `tell` for each update, until `ended` aborts. */
   async add(uri: string, tell: () => void, ended: AbortSignal): Promise<void> {
     if (ended.aborted) return;
-    const watch = this.#byUri.get(uri) ?? { listeners: new Set(), subscribed: this.#subscribe(uri) };
+    const entry = this.#byUri.get(uri) ?? { listeners: new Set(), subscribed: this.#subscribe(uri) };
     const listener = { tell };
-    this.#byUri.set(uri, watch);
-    watch.listeners.add(listener);
+    this.#byUri.set(uri, entry);
+    entry.listeners.add(listener);
     ended.addEventListener('abort', () => {
-      watch.listeners.delete(listener);
-      if (watch.listeners.size > 0) return;
-      // Someone may want it again by the time that it is in place.
+      entry.listeners.delete(listener);
+      if (entry.listeners.size > 0) return;
+      // Check again once the subscription is made, since a new listener may have come meanwhile.
       const end = (unsubscribe?: Unsubscribe) => {
-        if (watch.listeners.size > 0 || this.#byUri.get(uri) !== watch) return;
+        if (entry.listeners.size > 0 || this.#byUri.get(uri) !== entry) return;
         this.#byUri.delete(uri);
         unsubscribe?.().catch(ignore);
       };
-      watch.subscribed.then(end, () => end());
+      entry.subscribed.then(end, () => end());
     });
-    await watch.subscribed;
+    await entry.subscribed;
   }
 
   tell(uri: unknown): void {
@@ -53,8 +53,8 @@ export class UpstreamSubscriptions {
 
   /** Subscribes again, after the server has lost its subscriptions. */
   renew(): void {
-    for (const [uri, watch] of this.#byUri) {
-      watch.subscribed = watch.subscribed
+    for (const [uri, entry] of this.#byUri) {
+      entry.subscribed = entry.subscribed
         .then((unsubscribe) => unsubscribe?.())
         .catch(ignore)
         .then(() => this.#subscribe(uri as string))

@@ -15,10 +15,10 @@ import type { Channel, Source } from './source.js';
 
 /** A server that ignores `server/discover` for this long is taken to be of the older era. */
 const PROBE_MS = 30_000;
-/** More pages than this are a list that never ends. */
+/** A list with more pages than this is taken to be endless. */
 const MAX_PAGES = 10_000;
 
-/** The specification says 404, but servers that follow the official examples say 400. */
+/** For an unknown session the specification says 404, but servers that follow the official examples answer 400. */
 const isUnknownSession = (error: unknown) =>
   error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)));
 
@@ -80,7 +80,7 @@ export class Upstream {
   async close(): Promise<void> {
     this.#hasStopped = true;
     await this.#channel?.close();
-    // One that was still opening sees the flag, and closes itself.
+    // A connection that was still opening sees `#hasStopped`, and closes itself.
     await this.#client?.catch(() => undefined);
   }
 
@@ -134,7 +134,7 @@ export class Upstream {
 
     const offered = client.getServerCapabilities() ?? {};
     if (client.getProtocolEra() === 'modern') await this.#listenToLists(client);
-    // Each caller's own level is applied here. A server that refuses this still works.
+    // Ask for every level, since logs are filtered here for each caller. A server that refuses this still works.
     else if (offered.logging)
       await client.request({ method: 'logging/setLevel', params: { level: 'debug' } }).catch(() => undefined);
 

@@ -9,7 +9,7 @@ import { type JsonObject, toJson } from '../../util/json.js';
 import { needTasks, takesTasks, TASKS_EXTENSION } from './extension.js';
 import type { Tasks } from './tasks.js';
 
-/** Tasks, as a server has them. Most of their code is loaded only by an app that can have one. */
+/** Adds the tasks extension to a server. Most of its code is loaded only by an app that can have a task. */
 export class TasksFeature implements ProtocolFeature {
   readonly methods: Record<string, BuiltInMethod> = {
     'tasks/get': (params, { call }) => this.#tasksFor(call).get(params, call),
@@ -42,7 +42,7 @@ export class TasksFeature implements ProtocolFeature {
       },
       beforeMethod: (call) => {
         const tasks = this.#tasks;
-        // An ACP session's services and editor cannot follow a task to wherever it runs.
+        // A task may run on any replica, where an ACP session's services and editor would be out of reach.
         const isPossible = takesTasks(call.client) && !call.connection.host && !call.parent;
         if (tasks && isPossible && !tasks.isRunOfTask(call)) call.endWith(() => tasks.create(call, scopes));
       },

@@ -6,7 +6,7 @@ import type { Question } from '../../mcp/eras/era.js';
 import { readError } from '../../rpc/wire.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 
-/** The server is in this process, so its own interval would only slow the test. */
+/** The server is in this process, so the interval that it suggests would only slow the caller down. */
 const POLL_MS = 5;
 
 /** Whether an error says that the request needs an extension. */
@@ -15,7 +15,7 @@ export const needsExtension = (error: unknown): boolean =>
   error.code === ErrorCode.missingCapability &&
   valueAt(error.data, 'requiredCapabilities', 'extensions') !== undefined;
 
-/** Polls a task and answers its questions, until it ends as its call would have. An abort cancels it. */
+/** Polls a task and answers its questions. Gives its result or throws its error. Aborting `signal` cancels it. */
 export async function followTask(
   request: (method: string, params?: JsonObject) => Promise<JsonObject>,
   answer: AnswerAll,

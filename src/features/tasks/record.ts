@@ -11,7 +11,7 @@ import { type JsonObject, toJson } from '../../util/json.js';
 const POLL_INTERVAL_MS = 1000;
 const STEP = 'step:';
 
-/** The part of a task that changes only if nobody else has changed it first. */
+/** A task's state. Each write of it is conditional on the state that was read, so that replicas cannot race. */
 export interface TaskState {
   status: 'working' | 'input_required' | 'completed' | 'failed' | 'cancelled';
   /** Counts from 1, and rises when a set of questions has been answered. */
@@ -33,7 +33,7 @@ export interface TaskRequest {
   isRemote?: boolean;
 }
 
-/** What it takes to tell a caller of a task. */
+/** The fields that are read to check a caller's access to a task, and to describe it. */
 export const SUMMARY = ['format', 'owner', 'scopes', 'state', 'createdAt', 'updatedAt', 'message', 'outcome'];
 
 /** Reads a task's state. */
@@ -48,7 +48,7 @@ export const hasEnded = ({ status }: TaskState) => status !== 'working' && statu
 /** The job that runs one round of a task. */
 export const jobOf = (id: string, { round }: TaskState) => `${id}.${round}`;
 
-/** Reads what earlier runs were told and have done. */
+/** Reads the questions, answers and finished steps of earlier runs. */
 export function memoryOf(fields: Fields): Memory {
   return {
     questions: JSON.parse(fields.questions ?? '[]') as Memory['questions'],

@@ -13,7 +13,7 @@ import { ending, jobOf, memoryOf, stateOf, stepFields, type TaskState, unchanged
 import { TaskCall, TaskRound } from './task-call.js';
 import { coalesced, type TaskStore } from './task-store.js';
 
-/** A task that ends its process every time must not go on to end them all. */
+/** A task fails after this many unfinished runs, so that one that crashes its process cannot crash every replica. */
 const MAX_CRASHES = 5;
 const RETRY_MS = 250;
 /** Progress is stored no more often than this. */
@@ -23,10 +23,10 @@ const stopped = (why: string) => new RpcError(ErrorCode.cancelled, `The task ${w
 
 /** One round of a task, on this replica. */
 export class TaskRun {
-  readonly #name = randomUUID();
+  readonly #runId = randomUUID();
   readonly #id: string;
   readonly #controller = new AbortController();
-  /** The state that it wrote on taking the task. Every later write depends on that still being there. */
+  /** The state that this run wrote to claim the task. Its later writes succeed only while that state is unchanged. */
   #claim: Fields | undefined;
   #expiry: NodeJS.Timeout | undefined;
   #message: string | undefined;
@@ -34,32 +34,32 @@ export class TaskRun {
   constructor(
     private readonly job: string,
     private readonly server: McpServer,
-    private readonly records: TaskStore,
+    private readonly taskStore: TaskStore,
   ) {
     this.#id = job.slice(0, job.lastIndexOf('.'));
   }
 
   /** Resolves when the round is over or no longer ours. Rejects if it must be run again. */
   async perform(): Promise<void> {
-    const { records } = this;
-    const fields = await records.read(this.#id);
+    const { taskStore } = this;
+    const fields = await taskStore.read(this.#id);
     const found = fields && stateOf(fields);
     if (found?.status !== 'working' || jobOf(this.#id, found) !== this.job || !fields) return;
-    const state = { ...found, run: this.#name, begun: (found.begun ?? 0) + 1 };
+    const state = { ...found, run: this.#runId, begun: (found.begun ?? 0) + 1 };
     const claim = { state: toJson(state) };
     const check = coalesced(() => this.#checkClaim());
-    const unwatch = records.watch(this.#id, (run) => run === this.#name || records.replica.inBackground(check()));
+    const unwatch = taskStore.watch(this.#id, (run) => run === this.#runId || taskStore.replica.inBackground(check()));
     try {
-      if (!(await records.write(this.#id, claim, unchanged(fields), this.#name))) throw stopped('changed hands');
+      if (!(await taskStore.write(this.#id, claim, unchanged(fields), this.#runId))) throw stopped('changed hands');
       this.#claim = claim;
-      // A cancellation may have been heard before the write was confirmed.
-      records.replica.inBackground(check());
+      // Check now, since a cancellation that arrived before the claim was set has been ignored.
+      taskStore.replica.inBackground(check());
       const { taskMs } = this.server.settings.limits;
       const expire = () => this.#controller.abort(stopped(`has expired: limits.taskMs is ${taskMs}`));
       this.#expiry = setTimeout(expire, taskMs).unref();
       this.#controller.signal.throwIfAborted();
       const aborted = once(this.#controller.signal, 'abort').then(() => undefined);
-      // A method that ignores its signal does not keep its place in the queue.
+      // An abort ends the job at once, even if the method ignores its signal.
       const changes = await Promise.race([aborted, this.#runRound(fields, state)]);
       this.#message = undefined;
       if (changes) await this.#write(changes);
@@ -76,7 +76,7 @@ export class TaskRun {
     this.#controller.abort(stopped('was interrupted: the server is shutting down'));
     if (!claim) return;
     const { status, round } = stateOf(claim);
-    await this.records.write(this.#id, { state: toJson({ status, round }) }, claim, this.#name);
+    await this.taskStore.write(this.#id, { state: toJson({ status, round }) }, claim, this.#runId);
   }
 
   async #runRound(fields: Fields, state: TaskState): Promise<Changes> {
@@ -90,7 +90,7 @@ export class TaskRun {
     try {
       if ((state.begun ?? 0) > MAX_CRASHES)
         throw new RpcError(ErrorCode.internalError, `The task was given up: ${MAX_CRASHES} runs of it never ended`);
-      const request = await this.records.unseal(this.#id, fields);
+      const request = await this.taskStore.unseal(this.#id, fields);
       signal.throwIfAborted();
       const call = new TaskCall(this.server, request, round, this.#progress());
       const abort = () => call.abort(signal.reason as Error);
@@ -105,7 +105,7 @@ export class TaskRun {
     }
     if (round.open.size === 0) return changes;
     await round.settle();
-    return asking(round, before, state);
+    return awaitingAnswers(round, before, state);
   }
 
   /** Stores the latest message, and never makes the method wait. */
@@ -125,7 +125,7 @@ export class TaskRun {
     while (this.#claim && !this.#controller.signal.aborted) {
       const claim = this.#claim;
       try {
-        const isWritten = await this.records.write(this.#id, changes, claim, this.#name);
+        const isWritten = await this.taskStore.write(this.#id, changes, claim, this.#runId);
         if (isWritten) this.#expiry?.refresh();
         else await this.#checkClaim();
         return isWritten;
@@ -139,7 +139,7 @@ export class TaskRun {
   async #checkClaim(): Promise<void> {
     const claim = this.#claim;
     if (!claim) return;
-    const fields = await this.records.read(this.#id, ['format', 'state']);
+    const fields = await this.taskStore.read(this.#id, ['format', 'state']);
     if (fields?.state === claim.state || !this.#claim) return;
     const isCancelled = fields && stateOf(fields).status === 'cancelled';
     this.#controller.abort(
@@ -149,9 +149,9 @@ export class TaskRun {
 }
 
 /** The changes that make a task wait for answers. */
-function asking(round: Round, before: Memory, state: TaskState): Changes {
+function awaitingAnswers(round: Round, before: Memory, state: TaskState): Changes {
   const used = new Set(before.questions.map(([key]) => key));
-  // A key on the wire stands for one question in the task's whole life.
+  // A key may stand for only one question in a task's life, so a reused key gets the round's number.
   const open = [...round.open].map(
     ([key, question]) => [used.has(key) ? `${key}~${state.round}` : key, { key, question }] as const,
   );

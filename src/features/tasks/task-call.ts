@@ -36,10 +36,18 @@ export class TaskCall extends McpCall {
     private readonly onProgress: (statusMessage: string) => void,
   ) {
     const { params, headers, auth } = request;
-    const nobody = deadEnd();
-    const exchange = Object.assign(new Exchange(() => undefined), { back: nobody });
+    const noClient = deadEnd();
+    const exchange = Object.assign(new Exchange(() => undefined), { back: noClient });
     const client = modernProfile(params._meta as JsonObject);
-    super(new McpConnection(server, nobody), 'tools/call', params, client, server.scope(), { headers, auth }, exchange);
+    super(
+      new McpConnection(server, noClient),
+      'tools/call',
+      params,
+      client,
+      server.scope(),
+      { headers, auth },
+      exchange,
+    );
     this.round = round;
   }
 
@@ -58,19 +66,19 @@ export class TaskCall extends McpCall {
     const { chains, telemetry } = this.server;
     const chain = chains.find('request', this.method)?.run ?? finishCall;
     const { promise, resolve, reject } = deferred<unknown>();
-    const spanned = new Exchange(() => undefined);
+    const spanExchange = new Exchange(() => undefined);
     const fail = (thrown: unknown) => {
-      // To stop for a question is no failure.
-      if (this.round.open.size > 0) spanned.resolve(undefined);
-      else spanned.reject(thrown);
+      // Stopping for a question does not mark the span as failed.
+      if (this.round.open.size > 0) spanExchange.resolve(undefined);
+      else spanExchange.reject(thrown);
       reject(thrown);
     };
     const succeed = (result: unknown) => {
-      spanned.resolve(result);
+      spanExchange.resolve(result);
       resolve(result);
     };
     const work = () => void recovering(() => andThen(this.run(chain, this.params), succeed), fail);
-    if (telemetry) telemetry.begin(this.#operation(), spanned).run(work);
+    if (telemetry) telemetry.begin(this.#operation(), spanExchange).run(work);
     else work();
     return promise;
   }

@@ -14,7 +14,7 @@ export class TaskStore {
   readonly #seal: Seal;
 
   constructor(readonly replica: Replica) {
-    // The record's own life bounds that of what is sealed in it.
+    // The seal needs no expiry, since the record that holds it expires.
     this.#seal = new Seal(replica.settings.secret, Number.MAX_SAFE_INTEGER);
     replica.on('task-changed', ({ id, run }) => this.#tell(id, run));
     replica.on('reconnect', () => this.#watchers.forEach((_, id) => this.#tell(id)));
@@ -45,7 +45,7 @@ export class TaskStore {
     };
   }
 
-  /** Headers and arguments may hold credentials, so the backend gets it encrypted. */
+  /** Encrypts a request for the backend, since its headers and arguments may hold credentials. */
   seal(id: string, request: TaskRequest): Promise<string> {
     return this.#seal.close(request, `task ${id}`);
   }
@@ -64,7 +64,7 @@ export class TaskStore {
   }
 }
 
-/** Makes `work` safe to ask for at any rate: it runs once at a time, and once more if asked meanwhile. */
+/** Wraps `work` so that it never runs twice at once. All calls that come during a run share one further run. */
 export function coalesced(work: () => Promise<unknown>): () => Promise<unknown> {
   let last: Promise<unknown> = Promise.resolve();
   let next: Promise<unknown> | undefined;

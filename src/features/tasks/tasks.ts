@@ -26,7 +26,7 @@ import { TaskCall } from './task-call.js';
 import { coalesced, TaskStore } from './task-store.js';
 import { TaskWorker } from './worker.js';
 
-/** A task that no replica has taken by now is queued again: whoever should have queued it may have died first. */
+/** A task that no replica has taken for this long is queued again, in case its replica died before queueing it. */
 const UNTAKEN_MS = 5000;
 
 const notFound = () => new RpcError(ErrorCode.invalidParams, 'Task not found: it never existed, or it has expired');
@@ -36,19 +36,19 @@ const scopesOf = (fields: Fields) => JSON.parse(fields.scopes ?? '[]') as string
 /** The `io.modelcontextprotocol/tasks` extension, as callers see it. */
 export class Tasks {
   readonly worker: TaskWorker;
-  readonly #records: TaskStore;
+  readonly #taskStore: TaskStore;
   readonly #taskMs: number;
 
   constructor(
     server: McpServer,
     private readonly replica: Replica,
   ) {
-    this.#records = new TaskStore(replica);
+    this.#taskStore = new TaskStore(replica);
     this.#taskMs = server.settings.limits.taskMs;
-    this.worker = new TaskWorker(server, this.#records);
+    this.worker = new TaskWorker(server, this.#taskStore);
   }
 
-  /** Whether a call is a task being run, which must not become another. */
+  /** Whether a call is the run of a task, and so must not create another task. */
   isRunOfTask(call: McpCall): boolean {
     return call instanceof TaskCall;
   }
@@ -69,7 +69,7 @@ export class Tasks {
       createdAt: now,
       updatedAt: now,
       state: toJson(state),
-      request: await this.#records.seal(id, {
+      request: await this.#taskStore.seal(id, {
         params,
         headers: call.origin?.headers ?? {},
         auth: call.auth,
@@ -107,20 +107,20 @@ export class Tasks {
       const fields = await this.#find(id, call, [...SUMMARY, 'questions']);
       const { round, open = {} } = stateOf(fields);
       const questions = new Map(memoryOf(fields).questions);
-      const left = Object.entries(open).filter(([name, { key }]) => {
+      const unanswered = Object.entries(open).filter(([name, { key }]) => {
         if (!Object.hasOwn(responses, name)) return true;
         if (!isObject(responses[name])) throw new InvalidInput(`inputResponses["${name}"] must be an object`);
         Object.assign(questions.get(key) ?? {}, { answer: responses[name] });
         return false;
       });
-      if (left.length === Object.keys(open).length) return {};
+      if (unanswered.length === Object.keys(open).length) return {};
       const state: TaskState =
-        left.length > 0
-          ? { status: 'input_required', round, open: Object.fromEntries(left) }
+        unanswered.length > 0
+          ? { status: 'input_required', round, open: Object.fromEntries(unanswered) }
           : { status: 'working', round: round + 1 };
       const changes = { state: toJson(state), questions: toJson([...questions]) };
-      if (!(await this.#records.write(id, changes, unchanged(fields)))) continue;
-      if (left.length === 0) await this.replica.store.enqueue(jobOf(id, state));
+      if (!(await this.#taskStore.write(id, changes, unchanged(fields)))) continue;
+      if (unanswered.length === 0) await this.replica.store.enqueue(jobOf(id, state));
       return {};
     }
   }
@@ -132,7 +132,7 @@ export class Tasks {
       const state = stateOf(fields);
       if (hasEnded(state)) return {};
       const changes = ending({ ...state, status: 'cancelled' }, memoryOf(fields));
-      if (await this.#records.write(taskId as string, changes, unchanged(fields))) return {};
+      if (await this.#taskStore.write(taskId as string, changes, unchanged(fields))) return {};
     }
   }
 
@@ -151,22 +151,22 @@ export class Tasks {
   watch(id: string, send: (task: JsonObject) => unknown): () => void {
     let last: string | undefined;
     const refresh = coalesced(async () => {
-      const fields = await this.#records.read(id, SUMMARY);
+      const fields = await this.#taskStore.read(id, SUMMARY);
       if (!fields) return;
       const task = describe(id, fields, this.#taskMs);
-      const news = toJson([task.status, task.statusMessage, task.inputRequests]);
-      if (news === last) return;
-      last = news;
+      const current = toJson([task.status, task.statusMessage, task.inputRequests]);
+      if (current === last) return;
+      last = current;
       await send(task);
     });
     const onChange = () => this.replica.inBackground(refresh());
     onChange();
-    return this.#records.watch(id, onChange);
+    return this.#taskStore.watch(id, onChange);
   }
 
   /** Another caller's task looks like one that does not exist. */
   async #owned(id: string, call: McpCall, names?: readonly string[]): Promise<Fields | undefined> {
-    const fields = isId(id) ? await this.#records.read(id, names) : undefined;
+    const fields = isId(id) ? await this.#taskStore.read(id, names) : undefined;
     return fields?.owner === callerKey(call.auth) ? fields : undefined;
   }
 

@@ -13,7 +13,7 @@ export class TaskWorker {
 
   constructor(
     private readonly server: McpServer,
-    private readonly records: TaskStore,
+    private readonly taskStore: TaskStore,
   ) {}
 
   /** Begins to take jobs, unless it has. After a failure, the next call tries again. */
@@ -24,12 +24,12 @@ export class TaskWorker {
     }));
   }
 
-  /** The same, for a caller who cannot wait. */
+  /** Calls `start` without waiting for it. */
   startSoon(): void {
-    this.records.replica.inBackground(this.start());
+    this.taskStore.replica.inBackground(this.start());
   }
 
-  /** Takes no more, gives those that are running until the deadline, and hands the rest back. */
+  /** Stops taking jobs, gives running tasks `limits.shutdownMs` to end, and leaves the rest to other replicas. */
   async drain(): Promise<void> {
     this.#isStopping = true;
     this.#stopTaking?.();
@@ -40,16 +40,16 @@ export class TaskWorker {
   }
 
   async #start(): Promise<void> {
-    if (!this.#isStopping) this.#stopTaking = await this.records.replica.store.work((job) => this.#take(job));
+    if (!this.#isStopping) this.#stopTaking = await this.taskStore.replica.store.work((job) => this.#take(job));
     if (this.#isStopping) this.#stopTaking?.();
   }
 
   async #take(job: string): Promise<void> {
     if (this.#isStopping) throw new Error('The replica is shutting down');
-    // After an outage the queue may offer a job again that never stopped here.
+    // After an outage the queue may offer a job that is still running here.
     let running = this.#running.get(job);
     if (!running) {
-      const run = new TaskRun(job, this.server, this.records);
+      const run = new TaskRun(job, this.server, this.taskStore);
       running = { run, done: run.perform().finally(() => this.#running.delete(job)) };
       this.#running.set(job, running);
     }

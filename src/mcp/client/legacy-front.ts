@@ -94,18 +94,18 @@ export class LegacyFront implements Port {
       ...Object.fromEntries(lists.map(([, field]) => [field, true])),
       resourceSubscriptions: [...this.#subscriptions],
     };
-    const inPlace = deferred();
+    const acknowledged = deferred();
     const previous = this.#listening;
-    const listening = (this.#listening = new Exchange(() => inPlace.resolve()));
+    const listening = (this.#listening = new Exchange(() => acknowledged.resolve()));
     listening.back = through(this.client, {
       notify: (method, params) => {
         const { _meta, ...details } = isObject(params) ? params : {};
         if (method !== 'notifications/subscriptions/acknowledged') return this.client.notify(method, details);
         previous?.cancel();
-        inPlace.resolve();
+        acknowledged.resolve();
       },
     });
     this.server.request('subscriptions/listen', this.#enveloped({ notifications }), listening);
-    await inPlace.promise;
+    await acknowledged.promise;
   }
 }

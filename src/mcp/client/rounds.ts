@@ -2,13 +2,13 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { JsonObject } from '../../util/json.js';
 import type { Question } from '../eras/era.js';
 
-/** More rounds than this are a server that will never be satisfied. */
+/** A server that asks for more rounds than this is taken to be in a loop. */
 const MAX_ROUNDS = 32;
 
 /** Gives the answers to some questions, under the same keys. */
 export type AnswerAll<Q = Question> = (questions: Record<string, Q>) => Promise<JsonObject>;
 
-/** Answers questions side by side, so that a client who is asked in rounds gets them in one. */
+/** Answers questions concurrently, so that a client who is asked in rounds gets them all in one round. */
 export function answeringEach<Q>(answer: (question: Q) => Promise<unknown>): AnswerAll<Q> {
   const answerEntry = async ([key, question]: [string, Q]) => [key, await answer(question)] as const;
   return async (questions) => Object.fromEntries(await Promise.all(Object.entries(questions).map(answerEntry)));

@@ -27,7 +27,7 @@ import { checkStandardHeaders } from './mirrored-headers.js';
 import { type Connect, HttpSessions } from './sessions.js';
 
 const METHODS = 'GET, POST, DELETE, OPTIONS';
-const NOBODY = deadEnd();
+const NO_CLIENT = deadEnd();
 const SINGLE = mcpDialect(() => undefined);
 const BATCHING = mcpDialect(() => BATCH_VERSION);
 
@@ -37,7 +37,7 @@ function statusOf(error: RpcError): number {
 }
 
 const IN_SESSION: ReplyRules = { statusOf, leavingCancels: false };
-const ALONE: ReplyRules = { statusOf, leavingCancels: true };
+const SESSIONLESS: ReplyRules = { statusOf, leavingCancels: true };
 const MODERN: ReplyRules = {
   statusOf: (error) => MODERN_STATUS.get(error.code) ?? statusOf(error),
   leavingCancels: true,
@@ -51,7 +51,7 @@ function sessionIdOf({ headers }: HttpHead): string | undefined {
   return id === '' ? undefined : id;
 }
 
-/** What stands behind an endpoint. */
+/** The options of an `HttpEndpoint`. */
 export interface EndpointOptions extends GateOptions {
   connect: Connect;
   settings: PeerSettings;
@@ -65,25 +65,25 @@ export class HttpEndpoint {
   sessions: HttpSessions;
   readonly #gate: HttpGate;
   readonly #budget: BodyBudget;
-  readonly #connected: PeerSettings;
-  readonly #sessionless: PeerSettings;
+  readonly #connectedSettings: PeerSettings;
+  readonly #sessionlessSettings: PeerSettings;
   readonly #links = new Set<Served>();
 
   constructor(private readonly options: EndpointOptions) {
     const { settings } = options;
     const admission = new EndpointAdmission(settings, options.rateLimit);
-    this.#connected = { ...settings, admission };
-    this.#sessionless = { ...settings, admission: new SessionlessAdmission(settings, admission) };
-    this.sessions = new HttpSessions(options.connect, this.#connected);
+    this.#connectedSettings = { ...settings, admission };
+    this.#sessionlessSettings = { ...settings, admission: new SessionlessAdmission(settings, admission) };
+    this.sessions = new HttpSessions(options.connect, this.#connectedSettings);
     this.#gate = new HttpGate(options);
     this.#budget = new BodyBudget(settings.limits);
   }
 
-  /** Keeps sessions where other replicas find them. It comes before the first request. */
+  /** Keeps sessions in the backend, where other replicas find them. Call it before the first request. */
   async share(replica: Replica): Promise<void> {
     const { ReplicatedSessions } = await import('./replicated-sessions.js');
     if (!(this.sessions instanceof ReplicatedSessions))
-      this.sessions = new ReplicatedSessions(this.options.connect, replica, this.#connected);
+      this.sessions = new ReplicatedSessions(this.options.connect, replica, this.#connectedSettings);
   }
 
   /** Answers one request. With a `path`, any other is not found. */
@@ -106,7 +106,7 @@ export class HttpEndpoint {
     accept: (origin: Origin, onLink: (link: Link) => void, budget: BodyBudget) => Awaitable<void>,
   ): Promise<void> {
     const { connect } = this.options;
-    const settings = this.#connected;
+    const settings = this.#connectedSettings;
     const head = new NodeHead(upgrade.request);
     upgrade.socket.on('error', () => upgrade.socket.destroy());
     try {
@@ -173,7 +173,7 @@ export class HttpEndpoint {
   }
 
   #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, body: unknown): void {
-    const noRoom = typeof body === 'string' && this.#connected.admission?.screen?.(body);
+    const noRoom = typeof body === 'string' && this.#connectedSettings.admission?.screen?.(body);
     if (noRoom) return this.#refuse(http, headers, noRoom);
     let message = body;
     try {
@@ -216,23 +216,26 @@ export class HttpEndpoint {
       if (id !== undefined && typeof method === 'string') checkStandardHeaders(http.headers, method, params);
       const outlet = this.#outlet(http, origin, headers, MODERN);
       if (method === 'subscriptions/listen') outlet.endWithAuth();
-      return this.#serveAlone(message, outlet);
+      return this.#serveSessionless(message, outlet);
     }
     if (version !== undefined && !LEGACY_VERSIONS.includes(version)) throw unsupportedVersion(version);
     if (Array.isArray(message) && message.some((item) => valueAt(item, 'method') === 'initialize'))
       throw refusal(400, 'Invalid request: initialize must not be part of a batch');
-    // The revision that has batches is the one that is assumed where the header is missing.
+    // A request without the version header is taken to be of the one revision that allows batches.
     const dialect = (version ?? BATCH_VERSION) === BATCH_VERSION ? BATCHING : SINGLE;
-    if (sessionId === undefined) return this.#serveAlone(message, this.#outlet(http, origin, headers, ALONE), dialect);
+    if (sessionId === undefined)
+      return this.#serveSessionless(message, this.#outlet(http, origin, headers, SESSIONLESS), dialect);
     return andThen(this.sessions.find(sessionId, origin), (session) =>
       session.receive(message, this.#outlet(http, origin, headers, IN_SESSION)),
     );
   }
 
-  /** A request outside any session is a connection of its own, so ids of different callers never meet. */
-  #serveAlone(message: unknown, outlet: HttpOutlet, dialect = SINGLE): void {
-    const peer = new Peer(outlet, dialect, this.#sessionless);
-    peer.handler = this.options.connect(NOBODY, outlet.origin);
+  /**
+   * A request outside any session gets a peer of its own, so that the request ids of different callers cannot collide.
+   */
+  #serveSessionless(message: unknown, outlet: HttpOutlet, dialect = SINGLE): void {
+    const peer = new Peer(outlet, dialect, this.#sessionlessSettings);
+    peer.handler = this.options.connect(NO_CLIENT, outlet.origin);
     peer.receive(message);
   }
 
@@ -248,10 +251,10 @@ export class HttpEndpoint {
   }
 
   #refusal(headers: ResponseHeaders, thrown: unknown, id: RequestId | null) {
-    const isMeant = thrown instanceof RpcError;
-    if (!isMeant)
+    const isDeliberate = thrown instanceof RpcError;
+    if (!isDeliberate)
       this.options.settings.logger.error({ err: thrown }, `A request failed: ${toRpcError(thrown).message}`);
-    const error = isMeant ? thrown : new Refusal(500, ErrorCode.internalError, 'Internal error');
+    const error = isDeliberate ? thrown : new Refusal(500, ErrorCode.internalError, 'Internal error');
     this.#gate.explain(error, headers);
     headers['content-type'] = 'application/json';
     return { status: Math.max(statusOf(error), 400), body: writeError(id, error) };

@@ -27,7 +27,10 @@ const NAME_FIELDS = new Map([
   ['tasks/cancel', 'taskId'],
 ]);
 
-/** The mirrored arguments of an input schema. A client drops a tool whose marks are wrong, so those go to `refuse`. */
+/**
+ * The mirrored arguments of an input schema. Each invalid mark is reported to `refuse`, since a client would drop the
+ * whole tool for it.
+ */
 export function mirroredArguments(root: JsonSchema, refuse: (cause: string) => void): MirroredArgument[] {
   const found: MirroredArgument[] = [];
   const visit = (schema: unknown, path: string[] | undefined): void => {

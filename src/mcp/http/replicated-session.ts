@@ -19,7 +19,7 @@ const CHANGING = new Set(['initialize', 'logging/setLevel', 'resources/subscribe
 /** This replica's copy of a session that the backend holds. A request that changes nothing stays off the backend. */
 export class ReplicatedSession extends HttpSession {
   declare readonly connection: McpConnection;
-  /** Whether it has been used since its record's life was last renewed. */
+  /** Whether it has been used since its record's expiry was last renewed. */
   isUsed = true;
   /** What the backend is known to hold of the fields that can change. Unset until the record exists. */
   #stored: Fields | undefined;
@@ -33,7 +33,7 @@ export class ReplicatedSession extends HttpSession {
   ) {
     super(connect, origin, settings, id);
     const { connection } = this;
-    // The client may answer through any replica, so the ids of our requests must be ours alone.
+    // The client may answer through any replica, so our request ids must differ from those of other replicas.
     this.peer.idPrefix = `${randomBytes(9).toString('base64url')}-`;
     // Every replica hears the notifier, and only the one with the stream passes it on.
     connection.isListening = () => this.hasStream;
@@ -86,7 +86,7 @@ export class ReplicatedSession extends HttpSession {
     }
   }
 
-  /** Stores changes, and gives the record a new life. False if it is gone. */
+  /** Stores changes, and renews the record's expiry. False if the record is gone. */
   renew(changes: Changes = {}): Promise<boolean> {
     return this.replica.store.update('sessions', this.id, changes, this.#lifeMs);
   }

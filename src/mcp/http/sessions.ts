@@ -45,7 +45,7 @@ export class HttpSession implements Outlet {
     this.peer.handler = this.connection = connect(this.peer, origin, this.id);
   }
 
-  /** How long no response of its has been open. */
+  /** How long it has been without an open HTTP response. */
   get idleMs(): number {
     return this.#openResponses > 0 ? 0 : Date.now() - this.#lastUsed;
   }
@@ -60,7 +60,10 @@ export class HttpSession implements Outlet {
     this.peer.receive(message, outlet);
   }
 
-  /** Takes a GET, whose stream carries what belongs to no request. It replaces an earlier one, which may be dead. */
+  /**
+   * Takes a GET, whose stream carries the messages that belong to no request. It replaces any earlier stream, whose
+   * connection may be dead.
+   */
   stream(outlet: HttpOutlet): void {
     this.endStream();
     this.#stream = outlet;
@@ -78,7 +81,7 @@ export class HttpSession implements Outlet {
   }
 
   reply(): void {
-    // Every message comes with a response of its own, and is answered there.
+    // Nothing to do: each message is answered on the response of its own POST.
   }
 
   pressure(): Promise<void> | undefined {

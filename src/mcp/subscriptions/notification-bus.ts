@@ -26,13 +26,13 @@ export class NotificationBus extends Notifier {
   readonly #bySession: WeakMap<Scope, Set<Listener>> | undefined;
   #replica: Replica | undefined;
 
-  /** `hasSessionItems` says whether one session may have to be told of a change. Otherwise none pays for that. */
+  /** Listeners are tracked by session only if `hasSessionItems`, so that other apps do not pay for it. */
   constructor(hasSessionItems: boolean) {
     super();
     if (hasSessionItems) this.#bySession = new WeakMap();
   }
 
-  /** The listeners of one session, if those are told apart. */
+  /** The listeners of one session, or `undefined` if they are not tracked by session. */
   listenersOf(scope: Scope): Set<Listener> | undefined {
     if (!this.#bySession || scope.lifetime !== 'session') return undefined;
     const listeners = this.#bySession.get(scope) ?? new Set();

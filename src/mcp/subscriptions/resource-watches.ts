@@ -2,7 +2,7 @@ import type { McpCall } from '../call.js';
 import { CHANGES, type Listener } from './notification-bus.js';
 import type { ResourceItem } from '../catalog/items.js';
 
-/** What one session or listen request has asked resources to watch for it. */
+/** The resource watches that one session or listen request has started, by URI. */
 export class ResourceWatches {
   readonly #byUri = new Map<string, AbortController>();
   #hasEnded = false;

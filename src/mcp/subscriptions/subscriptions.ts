@@ -17,7 +17,10 @@ export const LIST_FILTERS = {
   resources: 'resourcesListChanged',
 } as const;
 
-/** A module that reads resources by hand has URIs that the catalog does not know. Its guards decide who may watch them. */
+/**
+ * The resource at a URI, if the caller may subscribe to it. Where the catalog has no resources and the module handles
+ * `resources/read` itself, the guards of those handlers decide.
+ */
 async function subscribable(uri: string, attempt: McpAttempt): Promise<Pick<ResourceItem, 'watch'> | undefined> {
   const { call } = attempt;
   const { registry, chains } = call.server;
@@ -77,7 +80,7 @@ export function listIn(filter: JsonObject, field: string, of: string, call: McpC
   return wanted;
 }
 
-/** One that cannot be watched is left out like one that is not there, so that the others are still served. */
+/** The URIs in a filter that will be watched. One that is missing or fails is left out, and the others are served. */
 async function allowedUris(filter: JsonObject, watches: ResourceWatches, attempt: McpAttempt): Promise<Set<string>> {
   const { call } = attempt;
   const allowed = new Set<string>();
@@ -94,7 +97,7 @@ async function allowedUris(filter: JsonObject, watches: ResourceWatches, attempt
 
 /** `subscriptions/listen`: stays open, and carries what the client asked for until either side ends it. */
 export function listen(params: JsonObject, attempt: McpAttempt): Promise<JsonObject> {
-  // It hears nothing until the acknowledgement, which must come first.
+  // The listener ignores changes for now, since the acknowledgement must be sent first.
   const listener: Listener = { hear: () => undefined };
   const watches = new ResourceWatches(listener);
   return stayOpen(params.notifications as JsonObject, listener, watches, attempt).finally(() => watches.end());
@@ -127,10 +130,10 @@ async function stayOpen(
 
   return new Promise((resolve) => {
     const stops = ofFeatures.map((subscription) => subscription.start(send));
-    const audiences = [bus.listeners, bus.listenersOf(call.outerScope)];
+    const listenerSets = [bus.listeners, bus.listenersOf(call.outerScope)];
     const end = () => {
       for (const stop of stops) stop();
-      for (const listeners of audiences) listeners?.delete(listener);
+      for (const listeners of listenerSets) listeners?.delete(listener);
       resolve({ _meta });
     };
     listener.end = end;
@@ -141,7 +144,7 @@ async function stayOpen(
           : lists.some((list) => CHANGES[list] === method);
       if (isWanted) void send(method, details);
     };
-    for (const listeners of audiences) listeners?.add(listener);
+    for (const listeners of listenerSets) listeners?.add(listener);
     attempt.signal.addEventListener('abort', end);
     if (call.server.isClosing) end();
   });

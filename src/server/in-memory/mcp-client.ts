@@ -39,7 +39,7 @@ export interface McpCaller {
   getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<GetPromptResult>;
 }
 
-/** What a person needs and a script does not: notifications as they come, and the fields of a form. */
+/** Hooks for a client that a person uses: one shows notifications as they come, and one fills in a form's fields. */
 export interface Audience {
   hear?: (message: SentMessage) => void;
   fillIn?: (message: string, form: JsonSchema) => Promise<JsonObject>;
@@ -82,7 +82,10 @@ export function mcpClient(
   const { clientInfo: info = INFO } = answers;
   const era = eraOf(version);
   let lastToken = 0;
-  /** Why a question in a 2025 session went unanswered. The server would make a tool's result of it, and so hide it. */
+  /**
+   * Errors from answering questions in a 2025 session. They are rethrown here, since the server would hide them in a
+   * tool's result.
+   */
   const mistakes: unknown[] = [];
   const keepMistake = (error: unknown) => {
     if (!(error instanceof RpcError)) mistakes.push(error);
