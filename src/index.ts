@@ -26,7 +26,7 @@ export type {
 } from './api/methods.js';
 export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.js';
 export { Permission } from './api/permission.js';
-export { type JsonSchema, NoInput } from './api/schema-source.js';
+export { type Class, type JsonSchema, NoInput } from './api/schema-source.js';
 
 export type { AuthOptions, HostRequest, VerifiedToken } from './auth/options.js';
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { IsInt } from 'class-validator';
-import { type Context, Discovery, NoInput, Service, Tool } from 'ferrule';
+import { type Context, Discovery, NoInput, Resource, Service, Tool } from 'ferrule';
 import { describe, expect, test, vi } from 'vitest';
 import { V1 } from '../../test/support/acp-messages.js';
 import { start, toolNames } from '../../test/support/apps.js';
@@ -176,8 +176,8 @@ describe.each(ERAS)('a transaction in %s', (protocolVersion) => {
     @Service({ scope: 'request' })
     class Writes extends Transaction {
       readonly rows: string[] = [];
-      commit = async () => void paid.push(...this.rows);
-      rollBack = async () => ended.open();
+      commit = async () => void paid.push(...this.rows.splice(0));
+      rollBack = async () => (this.rows.splice(0), ended.open());
     }
     @Service({ scope: 'request' })
     class Payments {
@@ -204,6 +204,10 @@ describe.each(ERAS)('a transaction in %s', (protocolVersion) => {
       @Tool() async failsAfterNested(_: NoInput, ctx: Context) {
         await this.discovery.callTool('pay', {}, ctx);
         throw new Error('No stock');
+      }
+      @Resource('bank://settle') async settle(_: NoInput, ctx: Context) {
+        for (const name of ['badOutput', 'pay']) await this.discovery.callTool(name, {}, ctx);
+        return 'Settled';
       }
       @Tool() async catchesItsQuestion(_: NoInput, ctx: Context) {
         this.writes.rows.push('asked');
@@ -235,6 +239,12 @@ describe.each(ERAS)('a transaction in %s', (protocolVersion) => {
       expect([(await app.callTool(name)).isError, await ended, paid]).toEqual([true, undefined, []]);
     },
   );
+
+  test('takes each call by itself, where something other than a tool makes them', async () => {
+    const { app, paid } = await bank();
+    await app.readResource('bank://settle');
+    expect(paid).toEqual(['pay']);
+  });
 
   test('rolls a cancelled call back', async () => {
     const { app, paid, began, ended } = await bank();

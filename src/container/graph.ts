@@ -5,7 +5,7 @@ import { hasRoutes } from '../decorators/metadata.js';
 import type { Identifier } from '../decorators/module.js';
 import { isObject } from '../util/json.js';
 import { HostContainer, type Resolve } from './host-container.js';
-import { classesOf } from './listings.js';
+import { classesOf, type Listing } from './listings.js';
 import { type BuiltInService, Lookup } from './lookup.js';
 import type { ModuleGraph } from './module-graph.js';
 import type { Provision } from './provider-table.js';
@@ -52,7 +52,14 @@ export class ServiceGraph {
 
   /** Whether any service injects or provides an identifier. */
   uses(id: Identifier): boolean {
-    return this.all.some((recipe) => recipe.id === id);
+    return this.usersOf(id).length > 0;
+  }
+
+  /** What stands for an identifier, and each service still to be asked of the host that would otherwise need it. */
+  usersOf(id: Identifier): Recipe[] {
+    const mayNeed = (recipe: Recipe) =>
+      this.host?.isBlank(recipe) && this.#lookup.needsOfUnlisted([recipe.id as Identifier], recipe.home).has(id);
+    return this.all.filter((recipe) => recipe.id === id || mayNeed(recipe));
   }
 
   /** The session-scoped services that need an identifier, directly or through others. */
@@ -92,13 +99,14 @@ export class ServiceGraph {
   #serve(provision: Provision): void {
     const recipe = this.#maker.madeFor(provision);
     const type = classesOf(provision.listing).find(hasRoutes);
-    if (!recipe || !type) return;
-    if ('useExisting' in provision.listing) {
-      for (const module of provision.listedBy.keys()) recipe.listedIn?.add(module);
+    if (!recipe) return;
+    const isAlias = (listing: Listing) => 'useExisting' in listing;
+    // An alias that stands in for a provider keeps the guards of that provider's modules.
+    for (const [module, listing] of provision.listedBy) if (type ?? !isAlias(listing)) recipe.listedIn?.add(module);
+    if (!type) return;
+    if (isAlias(provision.listing)) {
       const isServed = (other: Provision) =>
-        this.#maker.madeFor(other) === recipe &&
-        !('useExisting' in other.listing) &&
-        classesOf(other.listing).some(hasRoutes);
+        this.#maker.madeFor(other) === recipe && !isAlias(other.listing) && classesOf(other.listing).some(hasRoutes);
       if (this.#lookup.table.all.some(isServed)) return;
     }
     this.served.push({ recipe, type });

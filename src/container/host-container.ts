@@ -30,6 +30,10 @@ export class HostContainer {
     this.#blanks.set(recipe, { id, fallBack, onMissing: [] });
   }
 
+  isBlank(recipe: Recipe): boolean {
+    return this.#blanks.has(recipe);
+  }
+
   /** Has `report` called if a blank turns out to have no provider. */
   require(recipe: Recipe, report: OpenQuestion['onMissing'][number]): void {
     this.#blanks.get(recipe)?.onMissing.push(report);

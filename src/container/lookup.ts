@@ -91,6 +91,17 @@ export class Lookup {
     return needs;
   }
 
+  /** Some identifiers, with all that those which no module lists would need in turn. */
+  needsOfUnlisted(ids: readonly Identifier[], from: ModuleNode): Set<Identifier> {
+    const found = new Set(ids);
+    for (const id of found) {
+      const services = this.table.visible(id, from).length > 0 ? [] : registrations().filter((one) => one.id === id);
+      for (const { type } of services.filter((one) => !isTypedisOwn(one)))
+        for (const further of this.#idsOf(type as Class)) found.add(further);
+    }
+    return found;
+  }
+
   /** Reports the exports that name nothing, and the providers that two modules would want to differ. */
   check(problems: Problems, warnings: Warnings): void {
     for (const module of this.modules.all)
@@ -141,16 +152,10 @@ export class Lookup {
   /** Whether two modules get the same providers for these identifiers, and for all that the unlisted ones need. */
   #seeAlike(ids: readonly Identifier[], one: ModuleNode, other: ModuleNode): boolean {
     if (one === other || !this.table.hasPrivateProviders) return true;
-    const pending = new Set(ids);
-    for (const id of pending) {
+    return [...this.needsOfUnlisted(ids, one)].every((id) => {
       const [ours, theirs] = [this.table.visible(id, one), this.table.visible(id, other)];
-      if (ours.length !== theirs.length || ours[0] !== theirs[0]) return false;
-      for (const service of ours.length > 0 ? [] : registrations()) {
-        if (service.id === id && !isTypedisOwn(service))
-          for (const further of this.#idsOf(service.type as Class)) pending.add(further);
-      }
-    }
-    return true;
+      return ours.length === theirs.length && ours[0] === theirs[0];
+    });
   }
 }
 

@@ -3,6 +3,7 @@ import type { Class } from '../api/schema-source.js';
 import { checkOptionNames } from '../common/option-names.js';
 import type { Problems } from '../common/problems.js';
 import type { Warnings } from '../common/warnings.js';
+import { isDecoratorModule } from '../decorators/custom.js';
 import { type Decorations, decorationsOf, type Mark, membersOf } from '../decorators/metadata.js';
 import {
   type Identifier,
@@ -27,6 +28,8 @@ export class ModuleNode implements Asker {
   readonly decorations: Decorations;
   /** Unset for an open module, whose providers all modules share. */
   readonly exports: readonly Identifier[] | undefined;
+  /** Whether it is a custom decorator's, so that its rules cover what that marks. */
+  isOfDecorator: boolean;
 
   constructor(
     readonly name: string,
@@ -35,6 +38,7 @@ export class ModuleNode implements Asker {
     readonly listings: readonly Listing[],
   ) {
     this.decorations = decorationsOf(type);
+    this.isOfDecorator = isDecoratorModule(type);
     this.exports = options.exports && [options.exports].flat();
   }
 
@@ -44,9 +48,10 @@ export class ModuleNode implements Asker {
   }
 }
 
-function withImporters(modules: Iterable<ModuleNode>): Set<ModuleNode> {
+/** Some modules and all that import them. The search does not go past one that `isLast`. */
+function withImporters(modules: Iterable<ModuleNode>, isLast?: (module: ModuleNode) => boolean): Set<ModuleNode> {
   const found = new Set(modules);
-  for (const { importers } of found) for (const importer of importers) found.add(importer);
+  for (const module of found) if (!isLast?.(module)) for (const importer of module.importers) found.add(importer);
   return found;
 }
 
@@ -94,23 +99,24 @@ export class ModuleGraph {
     return this.all.filter((module) => found.has(module)).sort((a, b) => depthOf(a) - depthOf(b));
   }
 
-  /** The innermost use of each custom decorator: among `nearer`, or else on one of the modules. */
+  /** The innermost use of each custom decorator: among `nearer`, or else on the modules `own` or those above them. */
   marksOf(
-    modules: readonly ModuleNode[],
+    own: ReadonlySet<ModuleNode>,
     nearer: ReadonlyMap<object, Mark>,
     where: string,
     problems: Problems,
   ): Map<object, Mark> {
-    const marks = new Map(modules.flatMap(({ decorations }) => [...decorations.marks]));
+    const marks = new Map(this.above(own).flatMap(({ decorations }) => [...decorations.marks]));
     for (const decorator of nearer.keys()) marks.delete(decorator);
     for (const [decorator, { value }] of marks) {
-      const marked = modules.filter(({ decorations }) => decorations.marks.has(decorator));
-      const nearest = marked.filter((module) => !marked.some((other) => module.isAbove(other)));
+      const isMarked = ({ decorations }: ModuleNode) => decorations.marks.has(decorator);
+      // Each path to the root has a nearest value of its own, and the laxer of two must not win unseen.
+      const nearest = [...withImporters(own, isMarked)].filter(isMarked);
       if (nearest.every(({ decorations }) => isDeepStrictEqual(decorations.marks.get(decorator)?.value, value)))
         continue;
       const message =
         `is under ${nearest.map(({ name }) => name).join(' and ')}, which give one decorator different values. ` +
-        'Put the decorator on its own class or module, to say which holds.';
+        'Put the decorator on its own class or method, to say which holds.';
       problems.add('AMBIGUOUS_VALUE', where, message);
     }
     return new Map([...marks, ...nearer]);
@@ -126,7 +132,7 @@ export class ModuleGraph {
     const { problems, warnings } = this;
     const options = moduleOptionsOf(type);
     if (!options) {
-      const message = `${nameOf(type)} is not a module. Mark it with @Module(), or list it in providers.`;
+      const message = `${nameOf(type)} is not a module. Mark it with @Module(), make one with defineModule(), or list it in providers.`;
       problems.add('NOT_A_MODULE', where, type === undefined ? `${message} ${CIRCULAR_HINT}` : message);
       return undefined;
     }
@@ -170,9 +176,11 @@ export class ModuleGraph {
           if (!findModule) continue;
           const wanted = findModule();
           const isNew = !this.#byType.has(wanted);
-          const node = this.#read(wanted, `The module of a decorator on ${type.name}`, [root]);
-          if (node) link(root, node);
-          if (node && isNew) unlisted.push(node);
+          const node = this.#read(wanted, `the module of a decorator on ${type.name}`, [root]);
+          if (!node) continue;
+          node.isOfDecorator = true;
+          link(root, node);
+          if (isNew) unlisted.push(node);
         }
       }
     }

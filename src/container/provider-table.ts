@@ -28,6 +28,8 @@ export class ProviderTable {
   readonly all: Provision[] = [];
   readonly #open = new Map<Identifier, Provision>();
   readonly #private = new Map<ModuleNode, Map<Identifier, Provision>>();
+  /** What each module gives its importers for an identifier. */
+  readonly #given = new Map<Identifier, Map<ModuleNode, ProviderSource[]>>();
   readonly #byId = new Map<Identifier, Provision[]>();
 
   constructor(modules: ModuleGraph) {
@@ -57,7 +59,7 @@ export class ProviderTable {
     const own = this.#private.get(from)?.get(id) ?? (open?.listedBy.has(from) ? open : undefined);
     if (own || !this.hasPrivateProviders) return [own ?? open ?? []].flat();
     let found = this.#fromImports(id, from);
-    if (found.length === 0) found = open ? [open] : this.#passedOn(id, from, new Map());
+    if (found.length === 0) found = open ? [open] : this.#passedOn(id, from);
     const override = this.listingsOf(id).find(({ isOverride }) => isOverride);
     return override && found.length !== 1 ? [override] : found;
   }
@@ -92,29 +94,38 @@ export class ProviderTable {
     return [...new Set(imports.flatMap((imported) => this.#exportedBy(id, imported)))];
   }
 
+  /** What a module's `exports` give its importers. */
   #exportedBy(id: Identifier, module: ModuleNode): ProviderSource[] {
-    if (module.exports?.includes(id)) {
+    const { exports } = module;
+    if (!exports) return [];
+    return this.#remembered(id, module, () => {
+      if (!exports.includes(id)) {
+        const named = module.imports.filter(({ type }) => exports.includes(type));
+        return named.flatMap((inner) => (inner.exports ? this.#exportedBy(id, inner) : this.#seenThrough(id, inner)));
+      }
       const found = this.visible(id, module);
       return found.length > 0 ? found : [module];
-    }
-    return module.imports
-      .filter(({ type }) => module.exports?.includes(type))
-      .flatMap((inner) => (inner.exports ? this.#exportedBy(id, inner) : this.#seenThrough(id, inner, new Map())));
+    });
   }
 
   /** An open module hides nothing, so its importers see what its own imports export. */
-  #passedOn(id: Identifier, { imports }: ModuleNode, known: Map<ModuleNode, ProviderSource[]>): ProviderSource[] {
-    return [
-      ...new Set(imports.flatMap((imported) => (imported.exports ? [] : this.#seenThrough(id, imported, known)))),
-    ];
+  #passedOn(id: Identifier, { imports }: ModuleNode): ProviderSource[] {
+    return [...new Set(imports.flatMap((imported) => (imported.exports ? [] : this.#seenThrough(id, imported))))];
   }
 
-  #seenThrough(id: Identifier, module: ModuleNode, known: Map<ModuleNode, ProviderSource[]>): ProviderSource[] {
-    let found = known.get(module);
-    if (found) return found;
-    found = this.#fromImports(id, module);
-    if (found.length === 0) found = this.#passedOn(id, module, known);
-    known.set(module, found);
+  #seenThrough(id: Identifier, open: ModuleNode): ProviderSource[] {
+    return this.#remembered(id, open, () => {
+      const found = this.#fromImports(id, open);
+      return found.length > 0 ? found : this.#passedOn(id, open);
+    });
+  }
+
+  /** Many paths may lead to one module. */
+  #remembered(id: Identifier, module: ModuleNode, find: () => ProviderSource[]): ProviderSource[] {
+    const byModule = this.#given.get(id) ?? new Map<ModuleNode, ProviderSource[]>();
+    this.#given.set(id, byModule);
+    const found = byModule.get(module) ?? [...new Set(find())];
+    byModule.set(module, found);
     return found;
   }
 }

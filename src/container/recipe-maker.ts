@@ -50,7 +50,9 @@ export class RecipeMaker {
     else if (found.kind === 'global') recipe = this.#fromTypedi(found.service);
     else if (found.mayBeHosts) recipe = this.#blank(found.place, isHelper);
     else recipe = this.unlisted(found.place, isHelper, problems);
-    recipe?.askers.add(asker);
+    recipe?.askers.add(asker.standsFor ?? asker);
+    // A module that exports what it does not list has an instance of its own all the same.
+    if (found.kind === 'unlisted' && found.place.home.exports) recipe?.askers.add(found.place.home);
     return recipe;
   }
 
@@ -114,8 +116,12 @@ export class RecipeMaker {
   #builtIn(id: Identifier, service: BuiltInService, asker: Asker): Recipe {
     const { lifetime = 'app', isPerAsker } = service;
     const make: Recipe['make'] = (_services, scope) => service.make(asker, scope);
-    const key = isPerAsker ? undefined : service;
-    return this.#made.get(service) ?? this.add(key, { id, home: asker.home, lifetime, borrowed: true, make });
+    const known = isPerAsker
+      ? this.all.find((one) => one.id === id && one.askers.has(asker) && !one.listedIn)
+      : this.#made.get(service);
+    return (
+      known ?? this.add(isPerAsker ? undefined : service, { id, home: asker.home, lifetime, borrowed: true, make })
+    );
   }
 
   /** What typedi's global container owns: a value that was set, or a service that is marked `global`. */

@@ -16,6 +16,8 @@ export interface Asker {
   readonly listedIn?: ReadonlySet<ModuleNode>;
   /** Those who asked for it. They say where it stands if no module lists it. */
   readonly askers?: ReadonlySet<Asker>;
+  /** The lasting asker that it is only another name for. Recipes keep that one, since these come and go. */
+  readonly standsFor?: Asker;
 }
 
 /** How one service of one app is made. */
@@ -53,7 +55,8 @@ export function modulesOf(asker: Asker): Set<ModuleNode> {
 
 /** An asker that stands where `asker` does, under another name. */
 export function renamed(asker: Asker, name: string): Asker {
-  return { name, lifetime: asker.lifetime, home: asker.home, askers: new Set([asker]) };
+  const { lifetime, home, standsFor = asker } = asker;
+  return { name, lifetime, home, standsFor, askers: new Set([standsFor]) };
 }
 
 /** A service and all that it needs, dependencies first. */

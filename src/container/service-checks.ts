@@ -12,6 +12,11 @@ export interface ServedClass {
   readonly type: Class;
 }
 
+const NEST_HOOKS = [
+  ['onModuleInit', 'start', '@OnStart()'],
+  ['onModuleDestroy', 'stop', '@OnStop()'],
+] as const;
+
 /** Warns of what a user wrote on a class or told typedi, and that the app's services would not honour. */
 export class ServiceChecks {
   readonly #inspected = new WeakSet<Recipe>();
@@ -34,9 +39,22 @@ export class ServiceChecks {
   }
 
   /** Looks at a service whose class is known at boot. */
-  inspectRecipe({ type, transient }: Recipe): void {
+  inspectRecipe({ id, type, transient }: Recipe): void {
+    if (id === 'APP_GUARD' || id === 'APP_INTERCEPTOR') {
+      const message =
+        "is Nest's way to cover a whole app, and does nothing here. Put @UseGuards or @UseInterceptors on the root module.";
+      this.warnings.add('FOREIGN_DECORATOR', id, message);
+    }
     if (!type) return;
     this.inspectClass(type);
+    for (const [nests, kind, ours] of NEST_HOOKS) {
+      if (nests in type.prototype && !membersOf(type).some(({ roles }) => roles.some((role) => role.kind === kind)))
+        this.warnings.add(
+          'FOREIGN_DECORATOR',
+          `${type.name}.${nests}`,
+          `is Nest's hook, which ferrule does not call. Mark it with ${ours}.`,
+        );
+    }
     if (prefixOf(type) !== '' && !membersOf(type).some(({ roles }) => roles.some(takesPrefix)))
       this.warnings.add('IGNORED_OPTION', type.name, 'has a `prefix`, but no tool or prompt. Remove it.');
     for (const { key } of membersOf(type).filter(({ roles }) => transient && roles.some(isHook))) {

@@ -17,6 +17,8 @@ export interface DecoratorOptions<T> {
   meta?: (value: DecoratorValue<T>) => JsonObject;
 }
 
+const decoratorModules = new WeakSet<object>();
+
 /** Makes a decorator whose value guards, interceptors and `Discovery` can read. */
 export function createDecorator<T = void>(options: DecoratorOptions<T> = {}): CustomDecorator<T> {
   const problems = new Problems();
@@ -32,13 +34,26 @@ export function createDecorator<T = void>(options: DecoratorOptions<T> = {}): Cu
   problems.check();
 
   const findModule = module && (() => (module.prototype ? module : (module as () => Class)()));
-  const decorator = (value: unknown = true) =>
-    decorating(({ marks }, where) => {
-      if (marks.has(decorator)) {
-        const message = 'has one custom decorator twice, and only one value can count. Keep one, or give it a list.';
-        throw new BootError([{ code: 'MISPLACED_DECORATOR', where, message }]);
-      }
-      marks.set(decorator, { value, findModule, meta: meta as Mark['meta'] });
+  if (module) decoratorModules.add(module);
+  const decorator = (value: unknown = true, ...others: unknown[]) => {
+    const refuse = (where: string, message: string) => new BootError([{ code: 'MISPLACED_DECORATOR', where, message }]);
+    // A runner that checks no types would otherwise drop it without a word.
+    if (others.length > 1) throw refuse(String(others[0]), 'has a custom decorator without its parentheses. Add them.');
+    return decorating((decorations, where) => {
+      if (decorations.marks.has(decorator))
+        throw refuse(
+          where,
+          'has one custom decorator twice, and only one value can count. Keep one, or give it a list.',
+        );
+      // Decorators run from the bottom up, and the order written is the one that counts.
+      decorations.marks = new Map([
+        [decorator, { value, findModule, meta: meta as Mark['meta'] }],
+        ...decorations.marks,
+      ]);
     });
+  };
   return decorator;
 }
+
+/** Whether a module was given to `createDecorator` itself, used or not. */
+export const isDecoratorModule = (type: object): boolean => decoratorModules.has(type);

@@ -16,9 +16,10 @@ import { McpContext } from './context.js';
 import type { ClientProfile, Question } from './eras/era.js';
 import { LOG_LEVELS } from './eras/versions.js';
 import { endRound } from './questions/question-open.js';
-import { ASKING_METHODS, type Memory, Round } from './questions/round.js';
+import { type AskNow, type Memory, Round } from './questions/round.js';
 import { digest } from './questions/seal.js';
 import type { McpServer } from './server.js';
+import { ASKING_METHODS } from './vocabulary.js';
 
 /** An attempt at an MCP call. */
 export type McpAttempt = Attempt<McpCall>;
@@ -70,8 +71,8 @@ export class McpCall extends Call {
     return this.carrier.origin?.auth;
   }
 
-  /** Whether it came over a network, where anyone may be calling. */
-  get isRemote(): boolean {
+  /** Whether scopes need a token here. They do not for whoever started the process, who has every right. */
+  get needsToken(): boolean {
     return this.origin?.network !== undefined;
   }
 
@@ -80,13 +81,16 @@ export class McpCall extends Call {
   }
 
   get round(): Round {
-    return (this.#round ??= this.client.era.asksInRounds
+    if (this.#round) return this.#round;
+    const askNow: AskNow = (question, signal) => this.#askNow(question, signal);
+    return (this.round = this.client.era.asksInRounds
       ? new Round(undefined, this.#responses())
-      : new Round(undefined, undefined, (question, signal) => this.#askNow(question, signal)));
+      : new Round(undefined, {}, askNow));
   }
 
   protected set round(round: Round) {
     this.#round = round;
+    this.watcher = round.keys.inputs;
   }
 
   context(attempt: McpAttempt, owner: Asker, item: ItemInfo | undefined): Context {
@@ -193,7 +197,7 @@ export class McpCall extends Call {
       throw new InvalidInput('inputResponses must be an object');
     if (requestState == null) return;
     return this.server.seal.open(requestState, this.#binding()).then((memory) => {
-      this.#round = new Round(memory as Memory, this.#responses());
+      this.round = new Round(memory as Memory, this.#responses());
       this.services = this.server.waitingCalls.servicesFor(memory as Memory) ?? this.services;
       this.services.renewCaller(this.auth);
     });

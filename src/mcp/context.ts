@@ -17,6 +17,7 @@ import { type Awaitable, mayGoUnawaited } from '../util/awaitable.js';
 import type { JsonObject } from '../util/json.js';
 import type { McpAttempt, McpCall } from './call.js';
 import { confirm, elicit, elicitUrl, roots, sample } from './questions/questions.js';
+import { runStep } from './questions/running-step.js';
 import { digest } from './questions/seal.js';
 
 const NO_HEADERS: HttpHeaders = Object.freeze({});
@@ -141,6 +142,7 @@ export class McpContext implements Context {
   }
 
   once<T>(key: string, step: () => Awaitable<T>): Promise<T> {
-    return mayGoUnawaited(this.#attempt.call.round.once(`once ${key}`, step, this.#attempt));
+    const { round } = this.#attempt.call;
+    return mayGoUnawaited(round.once(`once ${key}`, (uses) => runStep(round, uses, step), this.#attempt));
   }
 }

@@ -51,7 +51,7 @@ export class AppDiscovery extends Discovery {
           name: target.name,
           ...(isServed && { item: target.item }),
           value: target.item.get(decorator) as DecoratorValue<T>,
-          call: (input, ctx) => (ctx === undefined ? this.#callAlone(route, input) : this.#callFor(ctx, route, input)),
+          call: (input, ctx) => this.#call(route, input, ctx),
         };
       });
   }
@@ -92,7 +92,15 @@ export class AppDiscovery extends Discovery {
     return new NestedCall(asMcpAttempt(attempt), asker as Context, method, params);
   }
 
-  async #callFor(ctx: Context | AcpContext, route: Route, input: unknown): Promise<unknown> {
+  async #call(route: Route, input: unknown, ctx: Context | AcpContext | undefined): Promise<unknown> {
+    if (route.kind === 'tool' && route.options.questions)
+      throw new Error(
+        `${route.target.where} has questions: 'wait', which only a call of the tool can honour. Use callTool.`,
+      );
+    return ctx === undefined ? this.#callAlone(route, input) : this.#callFor(ctx, route, input);
+  }
+
+  #callFor(ctx: Context | AcpContext, route: Route, input: unknown): Promise<unknown> {
     const { target } = route;
     const outer = attemptOf(ctx);
     const { call } = outer;
@@ -107,7 +115,7 @@ export class AppDiscovery extends Discovery {
     });
   }
 
-  async #callAlone(route: Route, input: unknown): Promise<unknown> {
+  #callAlone(route: Route, input: unknown): Promise<unknown> {
     const { server } = this;
     const { target } = route;
     if (server.isClosing) throw shuttingDown();

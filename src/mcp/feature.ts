@@ -48,7 +48,7 @@ export class ItemSupplier {
   constructor(
     readonly server: McpServer,
     private readonly book: RuleBook,
-    private readonly asker: Asker,
+    readonly asker: Asker,
   ) {}
 
   /** A target under the rules of the asker's modules. */

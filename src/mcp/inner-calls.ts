@@ -3,17 +3,21 @@ import type { AcpContext, Context } from '../api/context.js';
 import type { LogLevel } from '../api/log.js';
 import { logTo } from '../common/log.js';
 import type { Attempt } from '../router/attempt.js';
-import { finishCall } from '../router/call.js';
+import { type Call, finishCall } from '../router/call.js';
 import { deadEnd, Exchange } from '../rpc/port.js';
 import { isObject, type JsonObject } from '../util/json.js';
 import { type McpAttempt, McpCall } from './call.js';
 import { McpConnection } from './connection.js';
 import { modernProfile } from './eras/modern.js';
 import { META, MODERN_VERSION } from './eras/versions.js';
+import type { Round } from './questions/round.js';
 import type { McpServer } from './server.js';
 
 /** Deeper than this, tools or handlers are calling each other without end. */
 const MAX_NESTING = 32;
+
+/** All that one ACP message calls shares a round, so that a retry keeps its steps. */
+const roundsOfAcpCalls = new WeakMap<Call, Round>();
 
 /** A request that a method, a guard or a handler makes for its own caller. */
 export class NestedCall extends McpCall {
@@ -61,6 +65,14 @@ export class ClientlessCall extends McpCall {
     const connection = new McpConnection(server, deadEnd(), undefined, host);
     const client = modernProfile({ [META.version]: MODERN_VERSION, [META.capabilities]: {} });
     super(connection, method, {}, client, scope, undefined, undefined, acp?.attempt);
+    if (!acp) return;
+    this.round = roundsOfAcpCalls.get(acp.attempt.call) ?? this.round;
+    roundsOfAcpCalls.set(acp.attempt.call, this.round);
+  }
+
+  /** A job may have been set off by anyone. */
+  override get needsToken(): boolean {
+    return !this.connection.host;
   }
 
   override log(level: unknown, logger: unknown, data: unknown): void {

@@ -59,3 +59,6 @@ const definitions = [...define('request', REQUESTS), ...define('notification', N
 
 /** MCP's methods, in both eras. */
 export const mcpVocabulary: Vocabulary = () => definitions;
+
+/** The requests in which the client can be asked something. */
+export const ASKING_METHODS: ReadonlySet<string> = new Set(['tools/call', 'prompts/get', 'resources/read']);

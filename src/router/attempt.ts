@@ -2,12 +2,24 @@ import { type Awaitable, isPending, recovering } from '../util/awaitable.js';
 import type { Call } from './call.js';
 import type { Deadline } from './deadline.js';
 
-/** All the calls of one `next`. */
-export interface Series {
-  /** The handler or interceptor that was given it. */
+/** Where a handler or an interceptor stands in its chain. */
+export interface ChainPlace {
+  /** Its class and member, for messages. */
   readonly where: string;
+  readonly position: number;
   /** Whether it passes on a method's input, and not a request's params. */
   readonly wrapsItem: boolean;
+}
+
+/** All the calls of one `next`. */
+export interface Series extends Omit<ChainPlace, 'where'> {
+  readonly attempts: Attempt[];
+}
+
+/** Hears of the attempts that a `next` makes. */
+export interface AttemptWatcher {
+  noteStart(attempt: Attempt, series: Series): void;
+  noteEnd(attempt: Attempt, series: Series): void;
 }
 
 /**
@@ -77,20 +89,23 @@ export class Attempt<C extends Call = Call> {
 export type Step<C extends Call = Call> = (params: unknown, attempt: Attempt<C>) => Awaitable<unknown>;
 
 /** The rest of a chain as the `next` that users get: always a promise, and callable again once that has settled. */
-export function nextOf(rest: Step, params: unknown, attempt: Attempt, where: string, wrapsItem = false) {
-  const series: Series = { where, wrapsItem };
-  let state: 'unused' | 'running' | 'settled' = 'unused';
-  const settle = () => (state = 'settled');
+export function nextOf(rest: Step, params: unknown, attempt: Attempt, { where, position, wrapsItem }: ChainPlace) {
+  const { call } = attempt;
+  const series: Series = { position, wrapsItem, attempts: [] };
+  let running: Attempt | undefined;
+  const settle = () => {
+    if (running) call.watcher?.noteEnd(running, series);
+    running = undefined;
+  };
   return (replaced: unknown = params): Promise<unknown> => {
-    if (state === 'running')
+    if (running)
       return Promise.reject(new Error(`${where} called next() twice at once. Await one call before making another.`));
-    const isRetry = state === 'settled';
-    state = 'running';
     const outcome = recovering(
       () => {
-        const { call } = attempt;
-        if (isRetry) call.checkMayGoOn(attempt);
-        const inner = new Attempt(call, attempt, series, replaced);
+        if (series.attempts.length > 0) call.checkMayGoOn(attempt);
+        const inner = (running = new Attempt(call, attempt, series, replaced));
+        series.attempts.push(inner);
+        call.watcher?.noteStart(inner, series);
         return call.outcomeOf(inner, rest(replaced, inner));
       },
       (error) => Promise.reject(error as Error),

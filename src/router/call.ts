@@ -4,7 +4,7 @@ import type { ItemInfo } from '../api/item-info.js';
 import type { Asker, Recipe } from '../container/recipe.js';
 import type { Scope, Started } from '../container/scope.js';
 import { andThen, type Awaitable, isPending } from '../util/awaitable.js';
-import { Attempt, type Step } from './attempt.js';
+import { Attempt, type AttemptWatcher, type Step } from './attempt.js';
 import { RequestServices } from './request-services.js';
 
 /** The key under which a context gives the attempt that it was made for. */
@@ -15,6 +15,8 @@ export abstract class Call {
   /** The attempt that is the whole chain. */
   readonly attempt: Attempt<this>;
   services: RequestServices;
+  /** Set once something keeps this call's attempts apart. */
+  watcher: AttemptWatcher | undefined;
 
   /** A call that is made `within` an attempt has its services, and is aborted with it. */
   constructor(

@@ -47,10 +47,11 @@ function admit(
   };
 }
 
-function requestLink(rest: Step, handler: Handler): Step {
+function requestLink(rest: Step, handler: Handler, position: number): Step {
   const { target } = handler;
+  const place = { where: target.where, position, wrapsItem: false };
   return admit(handler, rest, (checked, params, attempt) =>
-    andThen(target.invoke(checked, attempt, nextOf(rest, params, attempt, target.where)), (result) => {
+    andThen(target.invoke(checked, attempt, nextOf(rest, params, attempt, place)), (result) => {
       if (result !== undefined) return result;
       const { method } = attempt.call;
       throw new Error(`${target.where} returned nothing for ${method}. Return a result, or \`return next()\`.`);

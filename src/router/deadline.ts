@@ -3,13 +3,15 @@ import { type Awaitable, isPending } from '../util/awaitable.js';
 import type { Attempt, Step } from './attempt.js';
 
 /**
- * An item's `timeoutMs`. If it passes while the method runs, that attempt fails, and the interceptors around it get
- * the same time again to react or to retry. If it passes anywhere else, the whole item fails.
+ * An item's `timeoutMs`. When it passes, the method's signal is aborted. If that ends the method at once, its
+ * interceptors get the same time again, in which they may retry. Unless they do, the item has failed.
  */
 export class Deadline {
   #timer: NodeJS.Timeout | undefined;
-  #failMethod: ((error: Error) => void) | undefined;
-  #lastError: Error | undefined;
+  /** The attempt at the method that is under way, where interceptors stand around it. */
+  #method: Attempt | undefined;
+  /** Set from when the time runs out until a retry begins. */
+  #overdue: Error | undefined;
   #hasTried = false;
 
   constructor(
@@ -23,46 +25,42 @@ export class Deadline {
     const work = step(input, attempt);
     if (!isPending(work)) return work;
     return new Promise((resolve, reject) => {
-      const fail = (error: Error) => {
+      const end = () => {
         clearTimeout(this.#timer);
         this.#timer = undefined;
-        reject(error);
-        if (error === this.#lastError) attempt.abort(error);
+        if (!this.#overdue) return;
+        reject(this.#overdue);
+        attempt.abort(this.#overdue);
       };
       this.#timer = setTimeout(() => {
-        this.#lastError = new ToolError(`${this.name} timed out after ${this.ms} ms`);
-        (this.#failMethod ?? fail)(this.#lastError);
+        const method = this.#method;
+        this.#overdue = new ToolError(`${this.name} timed out after ${this.ms} ms`);
+        if (!method) return end();
+        method.abort(this.#overdue);
+        setImmediate(() => this.#method === method && end());
       }, this.ms);
-      void Promise.resolve(work)
-        .then(resolve, fail)
-        .finally(() => clearTimeout(this.#timer));
+      work.then(end, end);
+      work.then(resolve, reject);
     });
   }
 
-  /** Runs one attempt at the method, inside its interceptors. */
+  /** Runs one attempt at the method, inside its interceptors. They wait for it to end, since one may hold a lock. */
   runMethod(step: Step, input: unknown, attempt: Attempt): Awaitable<unknown> {
     if (attempt.abortReason) throw attempt.abortReason;
     if (this.#hasTried) this.#timer?.refresh();
     this.#hasTried = true;
+    this.#overdue = undefined;
     const work = step(input, attempt);
     if (!isPending(work)) return work;
-    return new Promise((resolve, reject) => {
-      const end = (hasFailed: boolean) => {
-        if (this.#failMethod !== timeOut) return;
-        this.#failMethod = undefined;
-        if (hasFailed) this.#timer?.refresh();
-      };
-      const timeOut = (error: Error) => {
-        end(true);
-        reject(error);
-        attempt.abort(error);
-      };
-      this.#failMethod = timeOut;
-      work.then(
-        () => end(false),
-        () => end(true),
-      );
-      work.then(resolve, reject);
-    });
+    this.#method = attempt;
+    const fail = (error: unknown) => {
+      this.#method = undefined;
+      this.#timer?.refresh();
+      throw this.#overdue ?? error;
+    };
+    return work.then((value) => {
+      this.#method = undefined;
+      return this.#overdue ? fail(this.#overdue) : value;
+    }, fail);
   }
 }

@@ -8,7 +8,7 @@ import { type ServedClass, takesPrefix } from '../container/service-checks.js';
 import { decorationsOf, isHook, isRoute, type Member, membersOf, type MethodRole } from '../decorators/metadata.js';
 import { prefixOf } from '../decorators/module.js';
 import { andThen } from '../util/awaitable.js';
-import { describeItem, type ItemFacts, type RuleBook, type Rules } from './rules.js';
+import { describeItem, type ItemFacts, type RuleBook } from './rules.js';
 import type { Target } from './target.js';
 
 /** The role of a method that only a custom decorator marks. */
@@ -26,12 +26,6 @@ export type Route<Kind = RouteRole['kind']> = RouteRole & {
 
 type Methods = Record<string | symbol, ((...args: unknown[]) => unknown) | undefined>;
 
-/** Where Nest's decorators keep what they were given, with our own rule of the same name. */
-const NEST_KEYS = [
-  ['__guards__', '@UseGuards', 'guards'],
-  ['__interceptors__', '@UseInterceptors', 'interceptors'],
-] as const;
-
 /** Whether a role is a tool, a resource or a prompt. */
 export const isItemRole = <T extends { kind: string }>(role: T): role is T & { kind: ItemKind } =>
   role.kind === 'tool' || role.kind === 'resource' || role.kind === 'prompt';
@@ -42,18 +36,12 @@ export function findRoutes(graph: ServiceGraph, book: RuleBook, problems: Proble
     const { recipe, type } = service;
     const owner = renamed(recipe, type.name);
     const ofClass = decorationsOf(type);
-    const routes = membersOf(type).flatMap((member): Route[] => {
+    return membersOf(type).flatMap((member): Route[] => {
       const { key, parameterTypes = [] } = member;
       const where = `${type.name}.${String(key)}`;
       checkPlacement(member, where, problems, warnings);
       if (!isRoute(member)) return [];
       const rules = book.rulesFor(owner, [ofClass, member], where, problems);
-      const holders = [
-        (type.prototype as Methods)[key],
-        type,
-        ...book.modulesAbove(owner).map((module) => module.type),
-      ];
-      warnOfNests(holders, rules, where, warnings);
       const base = { ...rules, owner, where, name: String(key), parameterTypes, needsSession: needsSession(recipe) };
       const invoke: Target['invoke'] = function (first, attempt, third) {
         return andThen(attempt.call.resolve(recipe), ({ instance }) => {
@@ -68,22 +56,8 @@ export function findRoutes(graph: ServiceGraph, book: RuleBook, problems: Proble
         return { ...role, service, member, target: { ...base, item, invoke } };
       });
     });
-    if (ofClass.interceptors.length > 0 && !routes.some(takesInterceptors))
-      warnings.add('IGNORED_DECORATOR', type.name, `has interceptors, ${ONLY_ITEMS}`);
-    for (const { member, target } of routes.filter(
-      (route) => !route.member.roles.some(isItemRole) && !takesInterceptors(route),
-    )) {
-      const modules = [...member.marks.values()].map(({ findModule }) => graph.modules.nodeOf(findModule?.()));
-      if (modules.some((module) => module?.decorations.interceptors.length))
-        warnings.add('IGNORED_DECORATOR', target.where, `has a decorator that works by an interceptor, ${ONLY_ITEMS}`);
-    }
-    return routes;
   });
 }
-
-const ONLY_ITEMS = 'but those wrap only tools, resources and prompts. Use an @OnRequest handler, or remove it.';
-
-const takesInterceptors = (route: Route) => isItemRole(route) || route.kind === 'marked';
 
 /** What `ctx.item` says of a role. `method` is the name of its method. */
 export function factsOf(role: RouteRole, method: string, prefix = ''): ItemFacts {
@@ -103,13 +77,4 @@ function checkPlacement(member: Member, where: string, problems: Problems, warni
     problems.add('MISPLACED_DECORATOR', where, message);
   } else if (guards.length > 0 && roles.every(isHook))
     warnings.add('IGNORED_DECORATOR', where, 'has guards, but nobody calls @OnStart or @OnStop. Remove them.');
-}
-
-/** Nest's decorators have the names of ours, so an editor's automatic import may well pick them. */
-function warnOfNests(holders: readonly (object | undefined)[], rules: Rules, where: string, warnings: Warnings): void {
-  for (const [key, decorator, ours] of NEST_KEYS) {
-    if (rules[ours].length > 0 || !holders.some((holder) => holder && Reflect.hasMetadata(key, holder))) continue;
-    const message = `has Nest's ${decorator}, which ferrule does not run. Use the ${decorator} that 'ferrule' exports.`;
-    warnings.add('FOREIGN_DECORATOR', where, message);
-  }
 }

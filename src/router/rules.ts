@@ -38,7 +38,7 @@ export class RuleBook {
     const { modules } = this.graph;
     const above = this.modulesAbove(owner);
     const nearer = own.flatMap(({ marks }) => [...marks]);
-    const marks = modules.marksOf(above, new Map(nearer), where, problems);
+    const marks = modules.marksOf(modulesOf(owner), new Map(nearer), where, problems);
     const ofDecorators = [...marks.values()].flatMap(({ findModule }) => modules.nodeOf(findModule?.()) ?? []);
     const layers = [
       ...[...above, ...ofDecorators].flatMap((module) => this.#ofModules.get(module) ?? []),

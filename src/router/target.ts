@@ -41,10 +41,14 @@ export const notAllowed = (what: string): RpcError =>
 /** A step inside a target's interceptors. By default it is the target's own method. */
 export function intercepted(target: Target, innermost: Step = (input, attempt) => target.invoke(input, attempt)): Step {
   return target.interceptors.reduceRight<Step>(
-    (rest, interceptor) => (input, attempt) =>
+    (rest, interceptor, position) => (input, attempt) =>
       andThen(attempt.call.resolve(interceptor), ({ instance }) => {
         const ctx = attempt.call.context(attempt, interceptor, target.item) as Context;
-        const next = nextOf(rest, input, attempt, `${interceptor.name}.intercept`, true);
+        const next = nextOf(rest, input, attempt, {
+          where: `${interceptor.name}.intercept`,
+          position,
+          wrapsItem: true,
+        });
         return (instance as Interceptor).intercept(input, ctx, next);
       }),
     innermost,

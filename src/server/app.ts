@@ -22,11 +22,13 @@ import { ItemSupplier } from '../mcp/feature.js';
 import { McpServer } from '../mcp/server.js';
 import { NotificationBus } from '../mcp/subscriptions/notification-bus.js';
 import { mcpVocabulary } from '../mcp/vocabulary.js';
+import { warnOfIdleRules } from '../router/idle-rules.js';
 import { Plans } from '../router/plans.js';
 import { Router } from '../router/router.js';
 import { findRoutes, type Route } from '../router/routes.js';
 import { RuleBook } from '../router/rules.js';
 import { loadTelemetry, type Telemetry } from '../rpc/telemetry.js';
+import { once } from '../util/once.js';
 import { type AppOptions, checkOptions, peerSettings, SERVER_OPTIONS, type ServerOptions } from './options.js';
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
@@ -77,7 +79,9 @@ export class App {
 
     const sessionSuppliers = graph.sessionServicesUsing(SessionCatalog);
     const bus = (this.#bus = new NotificationBus(sessionSuppliers.length > 0));
-    const canGrow = [Catalog, SessionCatalog, ItemSupplier].some((id) => graph.uses(id));
+    const catalogs = [Catalog, SessionCatalog, ItemSupplier];
+    const canGrow = catalogs.some((id) => graph.uses(id));
+    warnOfIdleRules({ graph, book, routes, catalogs }, warnings);
     const registry = (this.registry = new ItemRegistry({
       filter: options.tools ?? {},
       bus,
@@ -129,12 +133,13 @@ export class App {
   /** None is made before the app starts, and so each may use all its parts. */
   #builtIns(): Map<Identifier, BuiltInService> {
     const supplier = (asker: Asker) => new ItemSupplier(this.mcp, this.#book, asker);
+    const rootCatalog = once(() => new AppCatalog(supplier(this.graph.modules.root)));
     return new Map<Identifier, BuiltInService>([
       [Logger, { make: () => this.settings.logger }],
       [Notifier, { make: () => this.#bus }],
       [Session, { lifetime: 'session', make: (_asker, scope) => scope.session }],
       [Caller, { lifetime: 'request', make: (_asker, scope) => scope.caller }],
-      [Catalog, { isPerAsker: true, make: (asker) => new AppCatalog(supplier(asker), asker) }],
+      [Catalog, { isPerAsker: true, make: (asker) => rootCatalog().forAsker(supplier(asker)) }],
       [
         SessionCatalog,
         {

@@ -109,7 +109,11 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
       problems.add('BAD_OPTION', `options.${name}`, 'must be a list of strings.');
   }
   if (valueAt(options.auth, 'caller') && Array.isArray(options.allowedOrigins) && options.allowedOrigins.includes('*'))
-    problems.add('BAD_OPTION', 'options.allowedOrigins', "has '*', with which any page could use a visitor's cookies. List the origins.");
+    problems.add(
+      'BAD_OPTION',
+      'options.allowedOrigins',
+      "has '*', with which any page could use a visitor's cookies. List the origins.",
+    );
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

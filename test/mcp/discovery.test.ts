@@ -13,6 +13,7 @@ import {
   Resource,
   Service,
   Tool,
+  ToolError,
   UseGuards,
   UseInterceptors,
 } from 'ferrule';
@@ -119,6 +120,24 @@ describe.each(ERAS)('in %s', (protocolVersion) => {
     expect(textOf((await run(withOuter(outer, Inner), { confirm: () => replies.shift() })).result)).toBe(
       'a1 true,b2 true,a3 false',
     );
+  });
+
+  test.each(['call', 'question'])('the same %s in two steps gets two answers', async (what) => {
+    @Service()
+    class Inner {
+      @Tool() async pay(_: NoInput, ctx: Context) {
+        return String(await ctx.confirm('Pay?'));
+      }
+    }
+    const outer = async (discovery: Discovery, ctx: Context) => {
+      const pay = async () => {
+        await Promise.resolve();
+        return what === 'call' ? textOf(await discovery.callTool('pay', {}, ctx)) : ctx.confirm('Pay?');
+      };
+      return `${await ctx.once('first', pay)} ${await ctx.once('second', pay)}`;
+    };
+    const replies = [true, false];
+    expect(textOf((await run(withOuter(outer, Inner), { confirm: () => replies.shift() })).result)).toBe('true false');
   });
 
   test('the same call after a failure is its retry', async () => {
@@ -244,7 +263,7 @@ test('a task over HTTP without auth cannot reach a tool that has scopes', async 
     (await modern(url, method, { ...params, _meta: TAKES_TASKS })).reply.result;
   const { taskId } = await result('tools/call', { name: 'outer' });
   await until(async () => (await result('tasks/get', { taskId })).status !== 'working');
-  expect((await result('tasks/get', { taskId })).error.message).toContain('the server checks no tokens');
+  expect((await result('tasks/get', { taskId })).error.message).toContain('no token was checked');
 });
 
 test('a tool that calls itself is stopped, and a context that is not real is refused', async () => {
@@ -271,6 +290,22 @@ test("an ACP handler can list and call the module's tools, in its session", asyn
   const chain = await closing(createTestChain(moduleOf([Proxy]), { permissions: 'allow', logger: memoryLogger() }));
   await chain.newSession({ cwd: '/work' });
   expect((await chain.prompt('Go')).text).toBe('1 in /work: true');
+});
+
+test("an ACP handler's retry of a call keeps its steps", async () => {
+  @Service()
+  class Proxy {
+    paid = 0;
+    constructor(readonly discovery: Discovery) {}
+    @Tool() async pay(_: NoInput, ctx: Context) {
+      throw new ToolError(String(await ctx.once('pay', () => ++this.paid)));
+    }
+    @OnRequest('session/prompt') async prompt(_params: unknown, ctx: AcpContext) {
+      for (let tries = 0; tries < 2; tries++) await ctx.say(textOf(await this.discovery.callTool('pay', {}, ctx)));
+      return { stopReason: 'end_turn' as const };
+    }
+  }
+  expect((await (await closing(createTestChain(moduleOf([Proxy])))).prompt('Go')).text).toBe('11');
 });
 
 describe('methods', () => {
@@ -312,7 +347,7 @@ describe('methods', () => {
     const logger = memoryLogger();
     const [plain, guarded, scoped] = (await start([Jobs], { logger })).get(Discovery).methods(Job);
     expect([await plain.call('a'), await plain.call('b'), events.at(-1)]).toEqual(['a! 1', 'b! 1', 'handler plain']);
-    expect(logger.entries[0]).toEqual({ level: 'warn', fields: { logger: 'Jobs' }, message: 'Ran' });
+    expect(logger.entries.at(-1)).toEqual({ level: 'warn', fields: { logger: 'Jobs' }, message: 'Ran' });
     await expect(guarded.call()).rejects.toThrow('Jobs.guarded is guarded by OnlyAda');
     await expect(scoped.call()).rejects.toThrow('the scope admin');
     const underModule = await start(defineModule({ guards: [Deny], providers: [Jobs] }));
@@ -337,6 +372,20 @@ describe('methods', () => {
       verdict,
       'Insufficient scope: this needs admin',
     ]);
+  });
+
+  test('without a ctx cannot reach scopes through a nested call, and cannot be a waiting tool', async () => {
+    @Service()
+    class Indirect {
+      constructor(readonly discovery: Discovery) {}
+      @Job('nests') nests(_input: unknown, ctx: Context) {
+        return this.discovery.callTool('served', {}, ctx);
+      }
+      @Job('waits') @Tool({ questions: 'wait' }) waits() {}
+    }
+    const [nests, waits] = (await start([Indirect, Jobs])).get(Discovery).methods(Job);
+    await expect(nests.call()).rejects.toThrow('needs the scopes admin');
+    await expect(waits.call()).rejects.toThrow('Use callTool');
   });
 
   test("that a service's own @OnStart calls run once it has started", async () => {

@@ -7,6 +7,7 @@ import {
   mount,
   NoInput,
   OnRequest,
+  RpcError,
   Service,
   Tool,
   UseInterceptors,
@@ -16,7 +17,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { listen, start } from '../support/apps.js';
 import { closing } from '../support/clean-up.js';
-import { answering, ERAS, textOf } from '../support/mcp-messages.js';
+import { answering, ERAS, LEGACY, textOf } from '../support/mcp-messages.js';
 import { moduleOf } from '../support/modules.js';
 import { inCheckout } from '../support/paths.js';
 import { modern } from '../support/raw-http.js';
@@ -139,6 +140,20 @@ describe.each(ERAS)('in %s', (protocolVersion) => {
       ]);
     });
 
+    test('a call that failed is not made again for a later round', async () => {
+      let starts = 0;
+      @Service()
+      class Upstream {
+        @Tool() async work(_: NoInput, ctx: Context) {
+          if ((await ctx.once('start', () => ++starts)) === 1) throw new RpcError(-1, 'Busy');
+          return String(await ctx.confirm('Go on?'));
+        }
+      }
+      const imports = [mount({ url: (await listen([Upstream])).url })];
+      const app = await start(defineModule({ imports, interceptors: [Stubborn] }), answers);
+      expect([textOf(await app.callTool('work')), starts]).toEqual(['true', 2]);
+    });
+
     test('a retry calls it again, and the user is asked once', async () => {
       const { imports, calls } = upstream();
       const Again = handling(async (_params, _ctx, next) => ((await next()).isError ? next() : say('No retry')));
@@ -178,7 +193,7 @@ describe.each(ERAS)('in %s', (protocolVersion) => {
       tries = 0;
       @Tool({ timeoutMs: 20 }) wait(_: NoInput, { signal }: Context) {
         signals.push(signal);
-        return this.tries++ === 0 ? gate() : `aborted: ${signals.map((one) => one.aborted)}`;
+        return this.tries++ === 0 ? aborted(signal) : `aborted: ${signals.map((one) => one.aborted)}`;
       }
     }
     const isHandler = who === 'a handler';
@@ -237,6 +252,91 @@ test('a handler that adds something new in each round still keeps its answers', 
   expect([textOf(await app.callTool('ask')), app.questions.length]).toEqual(['true', 1]);
 });
 
+describe.each(ERAS)('a step runs once for each input, in %s,', (protocolVersion) => {
+  type Intercept = (input: any, next: any) => unknown;
+  const intercepting = (intercept: Intercept) =>
+    class Rule {
+      intercept = (input: unknown, _ctx: unknown, next: any) => intercept(input, next);
+    };
+
+  /** Runs a tool that charges in a step, and asks after it. */
+  async function charges(intercepts: Intercept[], method = (_input: any, charge: () => Promise<unknown>) => charge()) {
+    const made: unknown[] = [];
+    @Service()
+    class Shop {
+      @Tool() @UseInterceptors(...intercepts.map(intercepting)) async buy(input: Named, ctx: Context) {
+        const receipt = await method(input, () =>
+          ctx.once('charge', () => `${made.push(input.name)} for ${input.name}`),
+        );
+        await ctx.confirm('Ship?');
+        return receipt;
+      }
+    }
+    const app = await start([Shop], { protocolVersion, confirm: true });
+    return { text: textOf(await app.callTool('buy', { name: 'a' })), count: made.length };
+  }
+  const retrying: Intercept = (_input, next) => next().catch(() => next());
+
+  test('though the method changes its input and is retried', async () => {
+    let tries = 0;
+    const outcome = await charges([retrying], async (input, charge) => {
+      input.receipt = await charge();
+      if (tries++ === 0) throw new Error('Once more');
+      return input.receipt;
+    });
+    expect(outcome).toEqual({ text: '1 for a', count: 1 });
+  });
+
+  test('though two interceptors have one name, and each adds something new in every round', async () => {
+    let stamp = 0;
+    const stamping: Intercept = (input, next) => next({ ...input, stamp: stamp++ });
+    expect(await charges([stamping, stamping])).toEqual({ text: '1 for a', count: 1 });
+  });
+
+  test('though a fallback is stamped anew in every round', async () => {
+    let stamp = 0;
+    const fallingBack: Intercept = (_input, next) =>
+      next({ name: 'main', stamp: stamp++ }).catch(() => next({ name: 'spare', stamp: stamp++ }));
+    const outcome = await charges([fallingBack], async ({ name }, charge) => {
+      const receipt = await charge();
+      if (name === 'main') throw new Error('Down');
+      return receipt;
+    });
+    expect(outcome).toEqual({ text: '2 for spare', count: 2 });
+  });
+
+  test("and an input that failed early does not get its fallback's", async () => {
+    let isDown = true;
+    const fallingBack: Intercept = (_input, next) => next().catch(() => ((isDown = false), next({ name: 'spare' })));
+    const { text } = await charges([fallingBack], ({ name }, charge) =>
+      name === 'a' && isDown ? Promise.reject(new Error('Down')) : charge(),
+    );
+    expect(text).toBe(protocolVersion === LEGACY ? '1 for spare' : '2 for a');
+  });
+
+  class Secret {
+    #value;
+    constructor(value: number) {
+      this.#value = value;
+    }
+    get value() {
+      return this.#value;
+    }
+  }
+
+  test.each<[string, (n: number) => unknown]>([
+    ['a long buffer', (n) => Buffer.from([...Array(100).fill(0), n])],
+    ['a map', (n) => new Map([['n', n]])],
+    ['a date', (n) => new Date(n)],
+    ['a private field', (n) => new Secret(n)],
+    ['their type', (n) => (n ? 1 : '1')],
+  ])('where two differ only in %s', async (_what, make) => {
+    const both: Intercept = async (input, next) =>
+      `${await next({ ...input, more: make(0) })}, ${await next({ ...input, more: make(1) })}`;
+    expect(await charges([both])).toEqual({ text: '1 for a, 2 for a', count: 2 });
+  });
+});
+
 describe('timeoutMs', () => {
   test.each(['before', 'after'])('still ends a call whose interceptor hangs %s next', async (when) => {
     let signal!: AbortSignal;
@@ -249,8 +349,8 @@ describe('timeoutMs', () => {
     }
     @Service()
     class Slow {
-      @Tool({ timeoutMs: 5 }) @UseInterceptors(Hangs) wait() {
-        return gate();
+      @Tool({ timeoutMs: 5 }) @UseInterceptors(Hangs) wait(_: NoInput, ctx: Context) {
+        return aborted(ctx.signal);
       }
     }
     expect([textOf(await (await start([Slow])).callTool('wait')), signal.aborted]).toEqual([
@@ -259,17 +359,41 @@ describe('timeoutMs', () => {
     ]);
   });
 
+  test.each(['heeds', 'ignores'])(
+    'fails the call whatever an interceptor makes of a method that %s its signal',
+    async (how) => {
+      const [events, mayEnd, released] = [[] as string[], gate(), gate()];
+      class Lock {
+        intercept = (_input: unknown, _ctx: unknown, next: any) =>
+          next()
+            .catch(() => 'Fallback')
+            .finally(() => (events.push('released'), released.open()));
+      }
+      @Service()
+      class Slow {
+        @Tool({ timeoutMs: 5 }) @UseInterceptors(Lock) async wait(_: NoInput, { signal }: Context) {
+          await (how === 'heeds' ? aborted(signal) : mayEnd).finally(() => events.push('ended'));
+        }
+      }
+      expect(textOf(await (await start([Slow])).callTool('wait'))).toBe('wait timed out after 5 ms');
+      mayEnd.open();
+      await released;
+      expect(events).toEqual(['ended', 'released']);
+    },
+  );
+
   test('does not let a retry take a step again that is still under way', async () => {
     const paid = gate<string>();
     let [tries, payments] = [0, 0];
     @Service()
     class Slow {
-      @Tool({ timeoutMs: 20 }) @UseInterceptors(Stubborn) pay(_: NoInput, ctx: Context) {
+      @Tool({ timeoutMs: 20 }) pay(_: NoInput, ctx: Context) {
         if (++tries === 2) paid.open('Paid');
         return ctx.once('pay', () => (payments++, paid));
       }
     }
-    expect([textOf(await (await start([Slow])).callTool('pay')), payments]).toEqual(['Paid', 1]);
+    const Again = handling(async (_params, _ctx, next) => (await next()).isError && next());
+    expect([textOf(await (await start([Again, Slow])).callTool('pay')), payments]).toEqual(['Paid', 1]);
   });
 });
 

@@ -115,6 +115,31 @@ describe("a module's guards", () => {
     expect([await toolNames(app), codes()]).toEqual([['added'], ['IGNORED_DECORATOR']]);
   });
 
+  test.each(['is replaced by an alias', 'is exported unlisted', 'the host might have had'])(
+    'cover what a service adds that %s',
+    async (how) => {
+      @Service()
+      class Adder {
+        constructor(catalog: Catalog) {
+          catalog.add({ kind: 'tool', name: 'added', handler: () => 'ran' });
+        }
+      }
+      class Replaced {}
+      const user = { provide: 'user', inject: [Adder], useFactory: () => 1 };
+      const [inside, outside] = {
+        'is replaced by an alias': [{ providers: [Replaced] }, [Adder, { provide: Replaced, useExisting: Adder }]],
+        'is exported unlisted': [{ exports: [Adder] }, [user]],
+        'the host might have had': [{ providers: [user] }, []],
+      }[how] as any;
+      const options = { resolve: () => undefined, tools: { only: ['added'] } };
+      const { app, codes } = await startWatched(
+        { imports: [defineModule({ guards: [Deny], ...inside })], providers: outside },
+        options,
+      );
+      expect([await toolNames(app), codes()]).toEqual([[], []]);
+    },
+  );
+
   test('fail a request at a handler, and keep its URIs from being watched', async () => {
     @Service()
     class ByHand {
@@ -209,6 +234,22 @@ describe('a custom decorator', () => {
     expect((await bootErrorOf(() => start({ imports }))).problems).toMatchObject([
       { code: 'AMBIGUOUS_VALUE', where: 'Reader.read' },
     ]);
+  });
+
+  test('must have one value along every path, even where one module is above the other', async () => {
+    const shared = moduleOf([reader('a')]);
+    const admin = marked('admin', moduleOf({ imports: [shared, marked('guest', moduleOf({ imports: [shared] }))] }));
+    expect((await bootErrorOf(() => start(admin))).problems).toMatchObject([{ code: 'AMBIGUOUS_VALUE' }]);
+  });
+
+  test('runs its interceptor in the order written, and needs its parentheses', async () => {
+    const events: string[] = [];
+    const [First, Second] = ['first', 'second'].map((name) =>
+      createDecorator({ module: defineModule({ interceptors: [noting(events, name)] }) }),
+    );
+    await (await start([reader('a', First(), Second())])).callTool('a');
+    expect(events).toEqual(['wrap first', 'wrap second']);
+    expect((await bootErrorOf(() => reader('a', First))).message).toContain('without its parentheses');
   });
 
   test('is true without a value, and merges its meta deeply', async () => {

@@ -56,6 +56,17 @@ const MISTAKES: Record<WarningCode, Mistake[]> = {
     ['a hook on a module', 'Subject.run', () => withMethod(OnStart())],
     ['guards on a class with nothing to guard', 'Plain', () => [plain(UseGuards(Rule))]],
     ['a custom decorator on such a class', 'Plain', () => [needing(plain(Service(), createDecorator()()))]],
+    [
+      'guards on a module that is only imported',
+      'App.imports[0]',
+      () => ({ imports: [defineModule({ guards: [Rule] })], providers: [classWith(Tool())] }),
+    ],
+    [
+      'interceptors on a module of handlers',
+      'App',
+      () => decorated(moduleOf([classWith(OnRequest('ping'))]), UseInterceptors(Rule)),
+    ],
+    ['a custom decorator on a method that nothing calls', 'Subject.run', () => [classWith(createDecorator()())]],
     ['guards on an input class', 'Plain', () => [classWith(Tool({ input: plain(UseGuards(Rule)) }))]],
     ['guards on a hook', 'Subject', () => [classWith(OnStart(), UseGuards(Rule))]],
     [
@@ -106,6 +117,21 @@ const MISTAKES: Record<WarningCode, Mistake[]> = {
     ["Nest's guard on a tool", 'Subject.run', () => [classWith(Tool(), nests('__guards__'))]],
     ["Nest's guard on its class", 'Subject.run', () => [decorated(classWith(Tool()), nests('__guards__'))]],
     ["Nest's guard on its module", 'Subject.run', () => decorated(moduleOf([classWith(Tool())]), nests('__guards__'))],
+    [
+      "Nest's guard under a root guard of ours",
+      'Subject.run',
+      () => defineModule({ guards: [Rule], providers: [classWith(Tool(), nests('__guards__'))] }),
+    ],
+    ["Nest's global guard", 'APP_GUARD', () => [{ provide: 'APP_GUARD', useClass: Rule }]],
+    [
+      "Nest's hook",
+      'Db.onModuleInit',
+      () => [
+        class Db {
+          onModuleInit() {}
+        },
+      ],
+    ],
     ["Nest's interceptor", 'Subject.run', () => [classWith(Tool(), nests('__interceptors__'))]],
   ],
   SHADOWED_PROVIDER: [

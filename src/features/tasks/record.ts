@@ -30,7 +30,7 @@ export interface TaskRequest {
   headers: HttpHeaders;
   auth?: Auth;
   /** Set if it came over a network. */
-  isRemote?: boolean;
+  needsToken?: boolean;
 }
 
 /** The fields that are read to check a caller's access to a task, and to describe it. */

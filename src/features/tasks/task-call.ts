@@ -2,6 +2,7 @@ import { McpCall } from '../../mcp/call.js';
 import { McpConnection } from '../../mcp/connection.js';
 import { modernProfile } from '../../mcp/eras/modern.js';
 import { mcpOperation } from '../../mcp/operation.js';
+import type { Use } from '../../mcp/questions/attempt-keys.js';
 import { type Memory, Round } from '../../mcp/questions/round.js';
 import type { McpServer } from '../../mcp/server.js';
 import type { Attempt } from '../../router/attempt.js';
@@ -21,7 +22,7 @@ export class TaskRound extends Round {
     super(memory);
   }
 
-  override async once<T>(key: string, step: () => Awaitable<T>, attempt: Attempt): Promise<T> {
+  override async once<T>(key: string, step: (uses: Use[]) => Awaitable<T>, attempt: Attempt): Promise<T> {
     this.signal.throwIfAborted();
     return super.once(key, step, attempt);
   }
@@ -51,8 +52,8 @@ export class TaskCall extends McpCall {
     this.round = round;
   }
 
-  override get isRemote(): boolean {
-    return this.request.isRemote ?? false;
+  override get needsToken(): boolean {
+    return this.request.needsToken ?? false;
   }
 
   /** The extension has no progress notifications, so progress is the task's status message. */

@@ -73,7 +73,7 @@ export class Tasks {
         params,
         headers: call.origin?.headers ?? {},
         auth: call.auth,
-        isRemote: call.isRemote,
+        needsToken: call.needsToken,
       }),
       questions: toJson(questions),
       ...stepFields(steps),

@@ -7,9 +7,9 @@ import { andThen, type Awaitable, inTurn, recovering } from '../../util/awaitabl
 import type { McpAttempt, McpCall } from '../call.js';
 import type { Item } from './items.js';
 
-/** Scopes bind callers from the network. On stdio there is no token: whoever starts the process has every right. */
+/** Whether the caller has these scopes, or needs none. */
 export function hasScopes(scopes: readonly string[], { auth, carrier }: McpCall): boolean {
-  if (!auth) return scopes.length === 0 || !carrier.isRemote;
+  if (!auth) return scopes.length === 0 || !carrier.needsToken;
   return scopes.every((scope) => auth.scopes.includes(scope));
 }
 
@@ -21,7 +21,7 @@ export function checkScopes(scopes: readonly string[], call: McpCall): void {
   throw new Refusal(
     200,
     ErrorCode.invalidRequest,
-    `This needs the scopes ${scopes.join(', ')}, but the server checks no tokens`,
+    `This needs the scopes ${scopes.join(', ')}, but no token was checked`,
   );
 }
 

@@ -2,7 +2,7 @@
 import { Catalog, type CatalogItem, type ItemKind, SessionCatalog } from '../../api/built-ins.js';
 import type { Context } from '../../api/context.js';
 import { Problems } from '../../common/problems.js';
-import { type Asker, isRecipe, needsSession } from '../../container/recipe.js';
+import { isRecipe, needsSession } from '../../container/recipe.js';
 import type { Scope } from '../../container/scope.js';
 import type { Decorations, MethodRole } from '../../decorators/metadata.js';
 import { factsOf, isItemRole } from '../../router/routes.js';
@@ -36,27 +36,31 @@ function build(added: CatalogItem<never>, method: string, supplier: ItemSupplier
 
 /** `Catalog`, as one service has it. */
 export class AppCatalog extends Catalog {
-  constructor(
-    private readonly supplier: ItemSupplier,
-    private readonly asker: Asker,
-  ) {
+  constructor(private readonly supplier: ItemSupplier) {
     super();
   }
 
-  get #table(): ItemTable {
+  /** Another asker's. It inherits from this one, so that a test's spy on `app.get(Catalog)` sees every call. */
+  forAsker(supplier: ItemSupplier): AppCatalog {
+    if (supplier.asker === this.supplier.asker) return this;
+    return Object.create(this, { supplier: { value: supplier } }) as AppCatalog;
+  }
+
+  private get table(): ItemTable {
     return this.supplier.server.registry.app;
   }
 
   enable(name: string, kind: ItemKind = 'tool'): void {
-    this.#table.setEnabled(name, kind, true);
+    this.table.setEnabled(name, kind, true);
   }
 
   disable(name: string, kind: ItemKind = 'tool'): void {
-    this.#table.setEnabled(name, kind, false);
+    this.table.setEnabled(name, kind, false);
   }
 
   add(item: CatalogItem<never>): void {
-    const { supplier, asker } = this;
+    const { supplier } = this;
+    const { asker } = supplier;
     const { registry, warnings, scope } = supplier.server;
     if (isRecipe(asker) && needsSession(asker)) {
       const message =
@@ -67,7 +71,7 @@ export class AppCatalog extends Catalog {
   }
 
   remove(name: string, kind: ItemKind = 'tool'): void {
-    this.#table.remove(name, kind, 'Catalog.remove');
+    this.table.remove(name, kind, 'Catalog.remove');
   }
 }
 

@@ -1,6 +1,8 @@
-import { ToolError } from '../../api/errors.js';
+import { RpcError, ToolError } from '../../api/errors.js';
 import type { Limits } from '../../api/limits.js';
+import { messageOf } from '../../common/errors.js';
 import { overLimit } from '../../common/limits.js';
+import { recovering } from '../../util/awaitable.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 import type { McpAttempt } from '../call.js';
 import { answeringEach, followRounds, tooManyRounds } from '../client/rounds.js';
@@ -16,6 +18,18 @@ interface HeldStep {
   reply: JsonObject;
   /** The id of the request that is held for the answers to `reply`. */
   waiting?: string;
+  /** A failure is kept too, or a later round would start the work again. */
+  failure?: { message: string; isForModel: boolean; code?: number; data?: unknown };
+}
+
+function storedFailure(error: unknown): HeldStep['failure'] {
+  const { code, data } = error instanceof RpcError ? error : { code: undefined, data: undefined };
+  return { message: messageOf(error), isForModel: error instanceof ToolError, code, data };
+}
+
+function restoredFailure({ message, isForModel, code, data }: NonNullable<HeldStep['failure']>): Error {
+  if (code !== undefined) return new RpcError(code, message, data);
+  return isForModel ? new ToolError(message) : new Error(message);
 }
 
 /** Runs work that must see each round once, for a caller whose chain runs again from the top in each. */
@@ -43,13 +57,21 @@ export class HeldRequests {
         : this.#advance(this.#takeUp(waiting), attempt, retry.inputResponses);
     const send = async (retry: JsonObject, index: number) => {
       const name = `${this.stepName} ${index}${run > 1 ? ` of run ${run}` : ''}`;
-      const step = await round.once(name, () => advance(retry), attempt);
+      let thrown: unknown;
+      const keep = (error: unknown): HeldStep => ({ reply: {}, failure: storedFailure((thrown = error)) });
+      const step = await round.once(name, () => recovering(() => advance(retry), keep), attempt);
+      if (step.failure) throw thrown instanceof Error ? thrown : restoredFailure(step.failure);
       waiting = step.waiting;
       if (waiting !== undefined && tooManyRounds(method, index)) this.#release(waiting)?.abort();
       return step.reply;
     };
-    // Only our own questions have a key: in another server's, it would be that server's to choose.
-    const ask = ({ key, ...question }: HeldQuestion) => askClient(attempt, question, waiting ? { key } : {});
+    const keysAsked = new Set<string | undefined>();
+    const ask = ({ key, ...question }: HeldQuestion) => {
+      // Another server's keys are not ours to show. Work that retries inside itself may bring a key back.
+      const isShown = waiting !== undefined && !keysAsked.has(key);
+      keysAsked.add(key);
+      return askClient(attempt, question, isShown ? { key } : {});
+    };
     return followRounds(method, send, answeringEach(ask));
   }
 

@@ -9,7 +9,8 @@ import { isObject, type JsonObject, valueAt } from '../../util/json.js';
 import type { McpAttempt, McpCall } from '../call.js';
 import { fieldsOf } from '../catalog/items.js';
 import type { Question } from '../eras/era.js';
-import { type Asking, ASKING_METHODS } from './round.js';
+import { ASKING_METHODS } from '../vocabulary.js';
+import type { Asking } from './round.js';
 
 type Action = Elicited<unknown>['action'];
 

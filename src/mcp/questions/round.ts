@@ -3,8 +3,9 @@ import type { Attempt } from '../../router/attempt.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import { type JsonObject, viaJson } from '../../util/json.js';
 import type { Question } from '../eras/era.js';
-import { AttemptKeys } from './attempt-keys.js';
+import { AttemptKeys, type Use } from './attempt-keys.js';
 import { endRound } from './question-open.js';
+import { noteUse } from './running-step.js';
 import { digest } from './seal.js';
 
 /** What one round of a call hands to the next. */
@@ -12,7 +13,7 @@ export interface Memory {
   /** By key: the fingerprint of the question, and its answer once there is one. */
   questions: [key: string, entry: { asked: string; answer?: unknown }][];
   /** The results of the `once` steps that have finished, and the inputs that each `next` was given. */
-  steps: [key: string, entry: { value?: unknown }][];
+  steps: [key: string, entry: { value?: unknown; uses?: Use[] }][];
 }
 
 /** How a question is named, and whether an answer that came before it was asked may count. */
@@ -28,15 +29,15 @@ export type AskNow = (question: Question, signal: AbortSignal, key: string | und
 export class Round {
   /** The questions that this round could not answer, by key. */
   readonly open = new Map<string, Question>();
-  readonly keys = new AttemptKeys({
-    read: (key) => this.#steps.get(key)?.value,
-    write: (key, value) => this.#remember(key, value),
-  });
+  readonly keys: AttemptKeys = new AttemptKeys(
+    { read: (key) => this.#steps.get(key)?.value, write: (key, value) => this.#remember(key, { value }) },
+    (use) => noteUse(this, use),
+  );
   /** Called when a `once` step has finished, to store the steps where they must outlive a crash. */
   onSteps: ((steps: Memory['steps']) => Awaitable<void>) | undefined;
   readonly #questions: Map<string, Memory['questions'][number][1]>;
   readonly #steps: Map<string, Memory['steps'][number][1]>;
-  readonly #unsaved: Memory['steps'] = [];
+  readonly #unsaved = new Map<string, Memory['steps'][number][1]>();
   readonly #running = new Map<string, { attempt: Attempt; done: Promise<unknown> }>();
   /** Answers that came with no state, and so to no question that we know of. */
   readonly #unsolicited: JsonObject;
@@ -52,6 +53,7 @@ export class Round {
   ) {
     this.#questions = new Map(memory?.questions);
     this.#steps = new Map(memory?.steps);
+    for (const { uses } of this.#steps.values()) this.keys.spend(uses);
     this.#unsolicited = memory ? {} : responses;
     for (const [key, entry] of this.#questions) {
       if (Object.hasOwn(responses, key)) entry.answer ??= responses[key];
@@ -83,7 +85,7 @@ export class Round {
     const asked = digest(question);
     const stem = asked.slice(0, 10);
     // One answer would count for both questions, or each would erase the other's.
-    if (key !== undefined && this.keys.countUse(`key ${key}`, attempt) > 1)
+    if (key !== undefined && !this.keys.takeOnce(`key ${key}`, attempt))
       throw new Error(`Two questions of one call have the key "${key}". Give each its own.`);
     const name = this.keys.prefixOf(attempt) + (key ?? `${stem}-${this.keys.countUse(`question ${stem}`, attempt)}`);
 
@@ -109,7 +111,7 @@ export class Round {
   }
 
   /** Runs a step, unless this attempt, an earlier round or the attempt that it retries has finished it. */
-  once<T>(name: string, step: () => Awaitable<T>, attempt: Attempt): Promise<T> {
+  once<T>(name: string, step: (uses: Use[]) => Awaitable<T>, attempt: Attempt): Promise<T> {
     const key = this.keys.prefixOf(attempt) + name;
     const running = this.#running.get(key);
     if (running) {
@@ -124,12 +126,14 @@ export class Round {
 
   /** Takes over the steps that held work has finished, so that a retry of it keeps them. */
   learn({ steps }: Memory): void {
-    for (const [key, { value }] of steps) if (!this.#steps.has(key)) this.#remember(key, value);
+    for (const [key, entry] of steps) if (!this.#steps.has(key)) this.#remember(key, entry);
   }
 
   /** The steps that `onSteps` has not been given. Each is given once. */
   takeUnsaved(): Memory['steps'] {
-    return this.#unsaved.splice(0);
+    const steps = [...this.#unsaved];
+    this.#unsaved.clear();
+    return steps;
   }
 
   /** Waits for the steps that are under way, so that they are remembered. */
@@ -137,21 +141,21 @@ export class Round {
     await Promise.allSettled([...this.#running.values()].map(({ done }) => done));
   }
 
-  async #take(key: string, step: () => unknown): Promise<unknown> {
+  async #take(key: string, step: (uses: Use[]) => unknown): Promise<unknown> {
     if (!this.#steps.has(key)) {
       // A `catch` around an open question must not get its fallback recorded as done.
       if (this.#unwinding) endRound();
-      this.#remember(key, viaJson(await step()));
+      const uses: Use[] = [];
+      const value = viaJson(await step(uses));
+      this.#remember(key, { value, ...(uses.length > 0 && { uses: [...uses] }) });
       await this.onSteps?.(this.takeUnsaved());
     }
     return viaJson(this.#steps.get(key)?.value);
   }
 
-  #remember(key: string, value: unknown): void {
-    this.#steps.set(key, { value });
-    if (this.onSteps) this.#unsaved.push([key, { value }]);
+  #remember(key: string, entry: Memory['steps'][number][1]): void {
+    this.#steps.set(key, entry);
+    this.keys.spend(entry.uses);
+    if (this.onSteps) this.#unsaved.set(key, entry);
   }
 }
-
-/** The requests in which the client can be asked something. */
-export const ASKING_METHODS: ReadonlySet<string> = new Set(['tools/call', 'prompts/get', 'resources/read']);

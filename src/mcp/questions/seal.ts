@@ -11,7 +11,10 @@ export function digest(value: unknown): string {
 }
 
 const refused = (cause: string) =>
-  new RpcError(ErrorCode.invalidParams, `Invalid requestState: ${cause}. Start the call again without it. Its work may be partly done.`);
+  new RpcError(
+    ErrorCode.invalidParams,
+    `Invalid requestState: ${cause}. Start the call again without it. Its work may be partly done.`,
+  );
 
 /** Encrypts state that a client keeps for us, so that the client cannot read or change it, nor use it late or for another call. */
 export class Seal {

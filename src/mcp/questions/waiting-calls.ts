@@ -1,8 +1,6 @@
 import type { Context } from '../../api/context.js';
 import type { Limits } from '../../api/limits.js';
-import { toRpcError } from '../../common/errors.js';
 import type { RequestServices } from '../../router/request-services.js';
-import { readError } from '../../rpc/wire.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import type { JsonObject } from '../../util/json.js';
 import { type McpAttempt, McpCall } from '../call.js';
@@ -49,18 +47,14 @@ export class WaitingCalls {
   /** Runs a tool once, however many rounds its questions take. */
   async run(attempt: McpAttempt, tool: (attempt: McpAttempt) => Awaitable<JsonObject>): Promise<JsonObject> {
     if (attempt.call.round.canWait) return tool(attempt);
-    const { result, error } = await this.#held.run(attempt, async (held) => {
+    const { result } = await this.#held.run(attempt, async (held) => {
       const call = new HeldCall(held);
       try {
         return { result: await call.run((_params, inner) => tool(inner), undefined) };
-      } catch (thrown) {
-        // A failure is kept too, or a later round would start the tool again.
-        return { error: toRpcError(thrown) };
       } finally {
         held.attempt.call.round.learn(call.round.memory);
       }
     });
-    if (error) throw readError(error);
     return result as JsonObject;
   }
 

@@ -1,20 +1,20 @@
 import type { Class, JsonSchema } from '../../api/schema-source.js';
 import { Problems } from '../../common/problems.js';
 import { andThen, type Awaitable, recovering } from '../../util/awaitable.js';
+import { once } from '../../util/once.js';
+import { checkGroupsExist, readGroups } from '../groups.js';
+import { libraryBuild } from '../libraries/library-build.js';
+import { customValidators, LibraryCheck } from '../libraries/library-check.js';
+import type { Plan, PlanOptions, Services } from '../plan.js';
+import { cut } from '../values/cut.js';
+import { Faults } from '../values/faults.js';
+import { normalise } from '../values/normalise.js';
+import { shapeWith } from '../values/shape.js';
 import { classSchema } from './class-schema.js';
 import { canBuild, compileBuild } from './compiled-build.js';
 import { compileCheck } from './compiled-check.js';
-import { cut } from '../values/cut.js';
-import { Faults } from '../values/faults.js';
-import { libraryBuild } from '../libraries/library-build.js';
-import { customValidators, LibraryCheck } from '../libraries/library-check.js';
-import { once } from '../load.js';
 import type { Model } from './model.js';
-import { normalise } from '../values/normalise.js';
-import { checkGroupsExist, readGroups } from '../groups.js';
-import type { Plan, PlanOptions, Services } from '../plan.js';
 import { ClassReader } from './read-class.js';
-import { shapeWith } from '../values/shape.js';
 
 /** The JSON Schema of a class as input. Throws a `BootError` that lists the class's mistakes. */
 export function schemaOf(type: Class): JsonSchema {

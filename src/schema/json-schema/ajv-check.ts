@@ -1,8 +1,9 @@
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import { sortedJson } from '../../util/json.js';
 import type { JsonSchema } from '../../api/schema-source.js';
+import { sortedJson } from '../../util/json.js';
+import { once } from '../../util/once.js';
+import { lazyModule } from '../load.js';
 import type { Faults, Path } from '../values/faults.js';
-import { lazyModule, once } from '../load.js';
 import { oneOf } from '../values/shape.js';
 
 /** Adds the faults of JSON data. */

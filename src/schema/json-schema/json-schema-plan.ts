@@ -1,11 +1,11 @@
 import type { JsonSchema } from '../../api/schema-source.js';
-import { ajvCheck } from './ajv-check.js';
+import { once } from '../../util/once.js';
+import type { Plan, PlanOptions } from '../plan.js';
 import { cut } from '../values/cut.js';
 import { copyData } from '../values/data.js';
 import { type Direction, Faults } from '../values/faults.js';
-import { once } from '../load.js';
 import { normalise } from '../values/normalise.js';
-import type { Plan, PlanOptions } from '../plan.js';
+import { ajvCheck } from './ajv-check.js';
 import { shapeOfSchema } from './schema-shape.js';
 
 /** The plan for a plain JSON Schema. Throws if the schema is not valid. */

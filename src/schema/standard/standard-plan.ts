@@ -1,14 +1,14 @@
 import type { StandardSchemaV1 } from '@modelcontextprotocol/server';
+import type { JsonSchema } from '../../api/schema-source.js';
 import { andThen } from '../../util/awaitable.js';
 import type { JsonObject } from '../../util/json.js';
-import type { JsonSchema } from '../../api/schema-source.js';
+import { once } from '../../util/once.js';
+import { shapeOfSchema } from '../json-schema/schema-shape.js';
+import type { Plan, PlanOptions } from '../plan.js';
 import { cut } from '../values/cut.js';
 import { copyData, put } from '../values/data.js';
 import { type Direction, Faults, type Path } from '../values/faults.js';
-import { once } from '../load.js';
 import { normalise } from '../values/normalise.js';
-import type { Plan, PlanOptions } from '../plan.js';
-import { shapeOfSchema } from '../json-schema/schema-shape.js';
 
 type Converter = Record<Direction, (options: { target: string; libraryOptions?: object }) => JsonSchema>;
 

@@ -14,7 +14,7 @@ import {
   SessionCatalog,
   Tool,
 } from 'ferrule';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { V1 } from '../../support/acp-messages.js';
 import { listen, start, toolNames } from '../../support/apps.js';
 import { bootErrorOf } from '../../support/boot.js';
@@ -49,6 +49,14 @@ describe('Catalog.add', () => {
     expect([await toolNames(app), textOf(await app.callTool('added'))]).toEqual([['added'], 'added ran!']);
   });
 
+  test("is seen by a spy on the test app's catalog", async () => {
+    const Adder = adding();
+    const app = await start([Adder]);
+    const spy = vi.spyOn(app.get(Catalog), 'add');
+    app.get(Adder).catalog.add({ kind: 'tool', name: 'late', handler() {} });
+    expect([spy.mock.calls.length, await toolNames(app)]).toEqual([1, ['late']]);
+  });
+
   test('refuses a guard that cannot be built, each time', async () => {
     @Service()
     class Broken {
@@ -64,8 +72,8 @@ describe('Catalog.add', () => {
   test.each(ERAS)('with scopes is refused over HTTP without auth, and runs without a network, in %s', async (era) => {
     const providers = [adding({ scopes: ['admin'] }, { kind: 'resource', uri: 'note://a', scopes: ['admin'] })];
     const client = await officialClient((await listen(providers)).url, era);
-    await expect(client.callTool({ name: 'added' })).rejects.toThrow('the server checks no tokens');
-    await expect(client.readResource({ uri: 'note://a' })).rejects.toThrow('the server checks no tokens');
+    await expect(client.callTool({ name: 'added' })).rejects.toThrow('no token was checked');
+    await expect(client.readResource({ uri: 'note://a' })).rejects.toThrow('no token was checked');
     expect(textOf(await (await start(providers, { protocolVersion: era })).callTool('added'))).toBe('ran');
   });
 

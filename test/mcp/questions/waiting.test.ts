@@ -205,6 +205,24 @@ describe('between the rounds of a 2026 client', () => {
     expect(textOf((await round(url, first)).reply.result)).toBe('run timed out after 1 ms');
   });
 
+  test('a retry may ask again under the key of a question that was withdrawn', async () => {
+    class Again {
+      intercept = (_input: unknown, _ctx: unknown, next: any) => next().catch(() => next());
+    }
+    const failed = gate();
+    @Service()
+    class Tools {
+      tries = 0;
+      @Tool({ questions: 'wait' }) @UseInterceptors(Again) async run(_: NoInput, ctx: Context) {
+        const answer = ctx.confirm(`Try ${++this.tries}?`, { key: 'sure' });
+        if (this.tries === 1) await failed.then(() => Promise.reject(new Error('Once more')));
+        return String(await answer);
+      }
+    }
+    const app = await start([Tools], { confirm: () => (failed.open(), true) });
+    expect(textOf(await app.callTool('run'))).toBe('true');
+  });
+
   test('closing the app ends the method and its services', async () => {
     const { providers, events } = agent();
     const { url, server } = await listen(providers);
