@@ -29,7 +29,7 @@ export interface TaskRequest {
   params: JsonObject;
   headers: HttpHeaders;
   auth?: Auth;
-  /** Set if it came over a network. */
+  /** Set if its caller has no scopes without a token. */
   needsToken?: boolean;
 }
 
