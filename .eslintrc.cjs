@@ -22,6 +22,7 @@ const layers = [
   'server',
 ];
 const outermost = ['testing', 'cli'];
+const onPublicApi = ['openapi', 'search', 'apps', 'skills'];
 const mayUseFeatures = ['features', 'server', ...outermost];
 
 const foldersIn = (path) =>
@@ -48,6 +49,12 @@ const zones = [
     except: [feature],
     message: 'A feature must work without the others.',
   })),
+  {
+    target: inSource(onPublicApi.map((feature) => `features/${feature}`)),
+    from: 'src',
+    except: ['index.ts', 'features'],
+    message: "This feature imports only the public entry point, as a user's package would.",
+  },
 ];
 
 module.exports = {

@@ -1,9 +1,11 @@
 // Links the source into a few files. Node takes about a millisecond to load a module, and the core has over a hundred.
-import { cpSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, isAbsolute } from 'node:path';
 import { build } from 'rolldown';
 
-const library = ['index', 'testing/index', 'backend/redis/index'];
+const library = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(
+  (entry) => /^\.\/dist\/(.*index)\.js$/.exec(entry.default)?.[1] ?? [],
+);
 const commandLine = ['cli/bin', 'cli/build/launcher', 'cli/register', 'cli/loader/hooks', 'cli/watch/child'];
 
 /** The dependencies that have no CommonJS build, each with its licence file. */

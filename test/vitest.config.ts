@@ -1,18 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { OPTIMISE_LATE } from './support/commands.js';
-import { checkout, inCheckout } from './support/paths.js';
+import { checkout, inCheckout, libraries } from './support/paths.js';
 
 export default defineConfig({
   root: checkout,
   cacheDir: '.cache/vite',
   oxc: { decorator: { legacy: true, emitDecoratorMetadata: true } },
   resolve: {
-    alias: [
-      { find: /^ferrule$/, replacement: inCheckout('src/index.ts') },
-      { find: /^ferrule\/testing$/, replacement: inCheckout('src/testing/index.ts') },
-      { find: /^ferrule\/redis$/, replacement: inCheckout('src/backend/redis/index.ts') },
-    ],
+    alias: libraries.map(({ specifier, source }) => ({ find: new RegExp(`^${specifier}$`), replacement: source })),
   },
   test: {
     include: ['{test,examples}/**/*.test.ts'],

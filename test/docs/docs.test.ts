@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkout, inCheckout } from '../support/paths.js';
+import { checkout, inCheckout, libraries } from '../support/paths.js';
 import { typeCheck } from '../support/typescript.js';
 
 const markdownIn = (folder: string) =>
@@ -58,6 +58,6 @@ test('the README leads to every page', () => {
 
 test('the reference names every value that the package exports', async () => {
   const reference = readFileSync(inCheckout('docs/reference.md'), 'utf8');
-  const entries = await Promise.all([import('ferrule'), import('ferrule/testing'), import('ferrule/redis')]);
+  const entries = await Promise.all(libraries.map(({ source }) => import(source)));
   expect(entries.flatMap(Object.keys).filter((name) => !new RegExp(`\`@?${name}\\b`).test(reference))).toEqual([]);
 });
