@@ -1,4 +1,4 @@
-// A scripted model for the OpenAI Responses and Gemini APIs.
+// A scripted model for the OpenAI Responses, OpenAI Chat and Gemini APIs.
 // It calls each tool whose name contains `lab_echo` once, and then repeats their answers as text.
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -46,7 +46,36 @@ function gemini(body) {
   return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] }];
 }
 
+function chat(body) {
+  const { text, tool, id } = nextStep(body, body.tools?.map((each) => each.function) ?? []);
+  const call = tool && {
+    index: 0,
+    id,
+    type: 'function',
+    function: { name: tool.name, arguments: JSON.stringify(args) },
+  };
+  const chunk = (choice) => ({
+    id,
+    object: 'chat.completion.chunk',
+    created: 1,
+    model: body.model,
+    choices: [{ index: 0, ...choice }],
+  });
+  return [
+    chunk({
+      delta: { role: 'assistant', ...(call ? { tool_calls: [call] } : { content: text }) },
+      finish_reason: null,
+    }),
+    {
+      ...chunk({ delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }),
+      usage: { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 },
+    },
+    '[DONE]',
+  ];
+}
+
 const routes = [
+  [/\/chat\/completions$/, chat],
   [/\/responses$/, responses],
   [/:streamGenerateContent/, gemini],
 ];
@@ -55,6 +84,7 @@ export const mockModel = createServer(async (request, response) => {
   const script = request.method === 'POST' && routes.find(([path]) => path.test(request.url))?.[1];
   if (!script) return response.writeHead(404).end();
   const events = script(await json(request));
-  const frame = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
+  const data = (event) => (typeof event === 'string' ? event : JSON.stringify(event));
+  const frame = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${data(event)}\n\n`;
   response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.map(frame).join(''));
 });

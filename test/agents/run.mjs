@@ -1,7 +1,7 @@
 // `npm run test:agents [-- WORD]`: real agents and a real client against ferrule, with a scripted model and no network.
 // Needs Linux, root (for unshare) and iproute2.
 //   PEERS    where the peers are, or get installed. By default ~/.cache/ferrule/peers.
-//   NODE22   a Node 22.13 or later for acpx, if this one is older.
+//   NODE22   a Node 22.13 or later for the peers, if this one is older.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -11,6 +11,9 @@ import { fileURLToPath } from 'node:url';
 const PEERS = {
   codex: { packages: { '@agentclientprotocol/codex-acp': '2.13.0', '@openai/codex': '0.172.0' }, flags: [] },
   gemini: { packages: { '@google/gemini-cli': '0.72.0' }, flags: ['--omit=optional'] },
+  opencode: { packages: { 'opencode-ai': '1.19.5' }, flags: [] },
+  kimi: { packages: { '@moonshot-ai/kimi-code': '2.1.0' }, flags: [] },
+  qwen: { packages: { '@qwen-code/qwen-code': '0.24.4' }, flags: [] },
   acpx: { packages: { acpx: '0.19.1' }, flags: [] },
 };
 const AGENTS = [
@@ -20,6 +23,7 @@ const AGENTS = [
 ];
 const CASES = [
   ...['wrap', 'chain', 'ask'].flatMap((mode) => AGENTS.map((agent) => ({ ...agent, mode }))),
+  ...['opencode', 'kimi', 'qwen'].map((name) => ({ name, version: 1, mode: 'wrap' })),
   { name: 'codex', version: 1, mode: 'acpx' },
 ];
 
@@ -32,8 +36,7 @@ const node22 = major > 22 || (major === 22 && minor >= 13) ? process.execPath : 
 const chosen = CASES.filter((given) => titleOf(given).includes(process.argv[2] ?? ''));
 
 if (chosen.length === 0) throw new Error(`No case matches. They are: ${CASES.map(titleOf).join(', ')}`);
-if (!node22 && chosen.some(({ mode }) => mode === 'acpx'))
-  throw new Error('acpx needs Node 22.13 or later. Set NODE22 to the full path of such a node.');
+if (!node22) throw new Error('The peers need Node 22.13 or later. Set NODE22 to the full path of such a node.');
 
 for (const [name, { packages, flags }] of Object.entries(PEERS)) {
   const prefix = join(peers, name);

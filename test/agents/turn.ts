@@ -20,19 +20,20 @@ const cwd = join(home, 'project');
 const PROMPT = 'Use the echo tools.';
 
 await once(mockModel.listen(0, '127.0.0.1'), 'listening');
-const { args, files, env } = agents[name](`http://127.0.0.1:${mockModel.address().port}`);
+const { args, files, env, native } = agents[name](`http://127.0.0.1:${mockModel.address().port}`);
 mkdirSync(cwd);
 for (const [path, content] of Object.entries<string>(files)) {
   mkdirSync(dirname(join(home, path)), { recursive: true });
   writeFileSync(join(home, path), content);
 }
 
-const agentArgs = [join(peers, name, 'node_modules', args[0]), ...args.slice(1)];
+const agentWords = [...(native ? [] : [node22]), join(peers, name, 'node_modules', args[0]), ...args.slice(1)];
 const front = (kind: string) => [
+  process.execPath,
   ...['--import', import.meta.resolve('ferrule/register'), fileURLToPath(new URL('front.ts', import.meta.url))],
-  ...[kind, process.execPath, ...agentArgs],
+  ...[kind, ...agentWords],
 ];
-const start = (words: string[]) => ({ command: process.execPath, args: words, env, cwd });
+const start = ([command, ...words]: string[]) => ({ command, args: words, env, cwd });
 
 async function throughFront(): Promise<string> {
   const client = await connect(start(front(mode)), { protocolVersion: version, permissions: 'allow' });
@@ -46,7 +47,7 @@ async function throughFront(): Promise<string> {
 async function byAsk(): Promise<string> {
   const trace = join(home, 'trace.jsonl');
   const options = { module: lab('ask'), protocolVersion: version, permissions: 'allow' as const, cwd, trace };
-  const text = await ask(start(agentArgs), PROMPT, options);
+  const text = await ask(start(agentWords), PROMPT, options);
   const lines = readFileSync(trace, 'utf8').trim().split('\n');
   const setUp = lines.map((line) => JSON.parse(line)).findLast(({ method }) => method === 'session/new');
   assert.equal(setUp.params.mcpServers[0].type, name === 'codex' ? 'acp' : 'http');
@@ -54,7 +55,9 @@ async function byAsk(): Promise<string> {
 }
 
 async function byAcpx(): Promise<string> {
-  const agent = [process.execPath, ...front('chain')].map((word) => JSON.stringify(word)).join(' ');
+  const agent = front('chain')
+    .map((word) => JSON.stringify(word))
+    .join(' ');
   const flags = ['--agent', agent, '--approve-all', '--no-fs', '--no-terminal', '--format', 'json'];
   const acpx = join(peers, 'acpx/node_modules/acpx/dist/cli.js');
   const options = { cwd, env: { ...process.env, ...env } };
