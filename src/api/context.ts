@@ -105,6 +105,8 @@ export interface AcpContext {
   /** Aborts when the request or its turn is cancelled, or the session ends. */
   readonly signal: AbortSignal;
   readonly session: Session | undefined;
+  /** Who opened the connection, if it came over the network. */
+  readonly auth: Auth | undefined;
   /** The handler that is running, or the tool whose call this belongs to. */
   readonly item: ItemInfo | undefined;
   /** Logs to this process's logger: ACP has no log messages. */

@@ -42,7 +42,7 @@ type OnSettle = (error: RpcError | undefined, result?: unknown) => void;
 export class Exchange {
   settled = false;
   cancelled = false;
-  /** The sender's id for it, where it came over a connection. */
+  /** The sender's id for it, where it came over a connection. A request that forwards it has the same. */
   id: RequestId | undefined;
   /** Sends the sender messages that belong to this request, such as progress. */
   back: Port | undefined;
@@ -107,6 +107,7 @@ export class Exchange {
   derive(onSettle: OnSettle): Exchange {
     const derived = new Exchange(onSettle);
     derived.cancelled = this.cancelled;
+    derived.id = this.id;
     this.whenCancelled(() => derived.cancel());
     return derived;
   }

@@ -1,5 +1,5 @@
 import { ModuleEndpoint } from '../acp/module/endpoint.js';
-import { Session } from '../api/built-ins.js';
+import { type Auth, Session } from '../api/built-ins.js';
 import type { AcpContext } from '../api/context.js';
 import type { Logger } from '../api/log.js';
 import type { SessionUpdate, Side } from '../api/methods.js';
@@ -15,6 +15,7 @@ import {
   type LogEntry,
   type SentMessage,
 } from '../server/in-memory/answers.js';
+import { testAuth } from '../server/in-memory/connect.js';
 import { type JsonObject, valueAt, viaJson } from '../util/json.js';
 import { AcpChecks } from './acp-checks.js';
 import { DirectAcpCall } from './direct-acp-call.js';
@@ -28,6 +29,7 @@ export type Replies = Record<string, object | ((params: never) => unknown)>;
 /** The answers to give, and any facts of the message that the test cares about. */
 export interface TestAcpContextOptions
   extends Pick<Answers, 'confirm'>, Partial<Pick<AcpContext, 'protocol' | 'method' | 'signal' | 'session'>> {
+  auth?: Partial<Auth>;
   item?: TestItem;
   client?: Replies;
   agent?: Replies;
@@ -120,6 +122,7 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
     method,
     signal,
     session,
+    auth: testAuth(options.auth),
     item: options.item && testItem({ kind: 'handler', ...options.item }),
     ...records,
     questions: answerer.questions,

@@ -48,7 +48,7 @@ export class AcpCall extends Call implements ContextSource {
     /** A notification has none. */
     readonly exchange?: Exchange,
   ) {
-    super(method, session?.scope ?? endpoint.app.scope, undefined);
+    super(method, session?.scope ?? endpoint.app.scope, endpoint.neighbours.auth);
     // A fork names the session that it copies, not its own.
     this.sessionId = SET_UPS.get(method)?.namesSession === false ? undefined : sessionIdOf(params);
     if (!exchange) return;
@@ -121,6 +121,7 @@ export class AcpCall extends Call implements ContextSource {
           else resolve(result);
         });
       });
+      this.#forwarded.id = exchange.id;
       onward.request(method, endpoint.prepare(this, sent), this.#forwarded);
       release?.();
     });

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Session } from '../../api/built-ins.js';
+import type { Auth, Session } from '../../api/built-ins.js';
 import type { AcpContext, AcpPeer, TurnWork } from '../../api/context.js';
 import type { ItemInfo } from '../../api/item-info.js';
 import type { Log } from '../../api/log.js';
@@ -78,6 +78,10 @@ export class AcpHandlerContext implements AcpContext {
 
   get session(): Session | undefined {
     return this.#source.session?.scope.session;
+  }
+
+  get auth(): Auth | undefined {
+    return this.#source.endpoint.neighbours.auth;
   }
 
   get log(): Log {

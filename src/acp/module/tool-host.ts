@@ -5,7 +5,7 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import { cancelled } from '../../common/errors.js';
 import type { McpCall } from '../../mcp/call.js';
 import { type HostSession, McpConnection } from '../../mcp/connection.js';
-import { deadEnd, type Exchange, type Port } from '../../rpc/port.js';
+import { deadEnd, type Exchange, type Origin, type Port } from '../../rpc/port.js';
 import { unserialisable } from '../../rpc/wire.js';
 import { isObject, type JsonObject, viaJson } from '../../util/json.js';
 import { AcpHandlerContext, type ContextSource } from './context.js';
@@ -51,6 +51,12 @@ export class ToolHost {
 
   constructor(private readonly endpoint: ModuleEndpoint) {}
 
+  /** The agent calls tools for the connection's caller. */
+  get #origin(): Origin | undefined {
+    const { auth } = this.endpoint.neighbours;
+    return auth && { auth, headers: {} };
+  }
+
   /** A set-up request's params, with our server among the others. */
   declare(session: AcpSession, params: JsonObject): JsonObject {
     const others = Array.isArray(params.mcpServers) ? (params.mcpServers as unknown[]) : [];
@@ -94,7 +100,8 @@ export class ToolHost {
   takeNotification(method: string, params: unknown): boolean {
     if (this.ownerOf(method, params) === undefined) return false;
     const { connectionId, method: inner, params: innerParams } = params as JsonObject;
-    if (typeof inner === 'string') this.#connections.get(connectionId as string)?.connection.notify(inner, innerParams);
+    const { connection } = this.#connections.get(connectionId as string) ?? {};
+    if (typeof inner === 'string') connection?.notify(inner, innerParams, this.#origin);
     return true;
   }
 
@@ -143,6 +150,7 @@ export class ToolHost {
       else exchange.resolve(error ? { error: error.toJSON() } : { result });
     });
     inner.id = requestId;
+    inner.origin = this.#origin;
     if (offer.session.ids.has(params.sessionId as string)) this.#childIds.set(inner, params.sessionId as string);
     inner.back = connected?.connection.client ?? tunnel(agent, { serverId: offer.host.id, requestId });
     offer.open.set(requestId, inner);

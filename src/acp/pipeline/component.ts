@@ -1,4 +1,5 @@
 import type { Awaitable } from '../../util/awaitable.js';
+import type { Auth } from '../../api/built-ins.js';
 import type { RpcError } from '../../api/errors.js';
 import type { Exchange, Port } from '../../rpc/port.js';
 import type { Loss } from './loss.js';
@@ -7,6 +8,8 @@ import type { Loss } from './loss.js';
 export interface Outside {
   readonly client: Port;
   readonly agent: Port;
+  /** Who opened the connection, if it came over the network. */
+  readonly auth?: Auth;
   /** Reports that it cannot go on. */
   fail(error: RpcError): void;
 }

@@ -91,7 +91,8 @@ export class RunningChain implements Running {
         };
         try {
           const lose = (loss: Loss) => pending.lose(loss);
-          return await component.start({ client: pending.toClient, agent, fail, lose, gaveUp: this.#giveUp.signal });
+          const [{ auth }, gaveUp] = [outside, this.#giveUp.signal];
+          return await component.start({ client: pending.toClient, agent, auth, fail, lose, gaveUp });
         } catch (cause) {
           const message = `"${component.name}" could not start: ${messageOf(cause)}`;
           fail(new RpcError(ErrorCode.internalError, message, { component: component.name }));

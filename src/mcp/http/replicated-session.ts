@@ -215,7 +215,7 @@ export class ReplicatedSession extends HttpSession {
     const inner = exchange.derive((error, result) =>
       error ? exchange.reject(error) : exchange.follow(this.#store().then(() => result)),
     );
-    return Object.assign(inner, { id: exchange.id, origin: exchange.origin, back: exchange.back });
+    return Object.assign(inner, { origin: exchange.origin, back: exchange.back });
   }
 
   async #store(): Promise<void> {
