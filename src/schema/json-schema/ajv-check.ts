@@ -6,6 +6,7 @@ import { once } from '../../util/once.js';
 import { refuseInWorkerd } from '../../util/workerd.js';
 import type { Faults, Path } from '../values/faults.js';
 import { oneOf } from '../values/shape.js';
+import { isPlainlyValid } from './plainly-valid.js';
 
 /** Adds the faults of JSON data. */
 export type Check = (data: unknown, faults: Faults) => void;
@@ -28,9 +29,16 @@ const DIALECTS = new Map([
   ['json-schema.org/draft-07/schema', dialect(ajv07)],
 ]);
 
-/** Compiles a JSON Schema, or throws what is wrong with it. References never reach the network. */
-export function ajvCheck({ $schema = 'https://json-schema.org/draft/2020-12/schema', ...schema }: JsonSchema): Check {
+/** The check for a JSON Schema. Throws what is wrong with it. One that is sure to compile does so when first used. */
+export function ajvCheck(schema: JsonSchema): Check {
   refuseInWorkerd('generate the code that checks a JSON Schema', 'Use a class with rules, or a Standard Schema');
+  if (!isPlainlyValid(schema)) return compiled(schema);
+  const check = once(() => compiled(schema));
+  return (data, faults) => check()(data, faults);
+}
+
+/** References never reach the network. */
+function compiled({ $schema = 'https://json-schema.org/draft/2020-12/schema', ...schema }: JsonSchema): Check {
   const chosen = DIALECTS.get(String($schema).replace(/^https?:\/\/|#$/g, ''));
   if (!chosen) throw new Error(`its dialect, ${String($schema)}, is neither 2020-12 nor draft-07`);
   if (schema.$async) throw new Error('$async is not part of JSON Schema');
