@@ -31,6 +31,7 @@ export const BOOT_CODES = [
   'CONFLICTING_RULES',
   'INPUT_NOT_OBJECT',
   'BAD_SCHEMA',
+  'BAD_DOCUMENT',
 ] as const;
 
 /** The stable name of one kind of mistake. */

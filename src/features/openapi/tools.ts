@@ -1,0 +1,115 @@
+// A document's operations as tools in the catalog.
+import type { ToolAnnotations } from '@modelcontextprotocol/client';
+import { BootError, type Catalog, Content, type Context, type Discovery } from '../../index.js';
+import { Document } from './document.js';
+import { reasonOf, Unservable } from './faults.js';
+import { isHeaderValue, readHeaders } from './headers.js';
+import { follow, senderFor } from './http.js';
+import { inputOf } from './input.js';
+import { type Json, objectOf, textOf } from './json.js';
+import { acceptFor, type Operation, operationsAt, serverOf, signatureOf } from './operations.js';
+import { type OpenApiOptions, TIMEOUT_MS } from './options.js';
+import { resultOf } from './reply.js';
+import { type Endpoint, requestFor } from './request.js';
+import { Schemas } from './schemas.js';
+import { namerFor, overrideOf, select } from './selection.js';
+
+/** The longest description that every model provider takes. */
+const MAX_DESCRIPTION_LENGTH = 1024;
+
+function annotationsFor(method: string): ToolAnnotations {
+  if (['GET', 'HEAD', 'OPTIONS', 'TRACE'].includes(method)) return { readOnlyHint: true, idempotentHint: true };
+  // A POST may only add something or may do anything, so it keeps the protocol's careful default.
+  if (method === 'POST') return { readOnlyHint: false, idempotentHint: false };
+  return { readOnlyHint: false, destructiveHint: true, idempotentHint: method !== 'PATCH' };
+}
+
+function descriptionOf({ fields, pathFields, route }: Operation): string {
+  const from = (textOf(fields.summary) ?? textOf(fields.description)) ? fields : pathFields;
+  const [summary = '', details = ''] = [textOf(from.summary), textOf(from.description)];
+  const words = details.startsWith(summary) ? details : `${summary}\n\n${details}`.trim();
+  const text = (fields.deprecated === true ? 'Deprecated. ' : '') + (words || route);
+  if (text.length <= MAX_DESCRIPTION_LENGTH) return text;
+  return `${text.slice(0, MAX_DESCRIPTION_LENGTH - 1).replace(/\s\S{0,40}$|\p{Surrogate}$/u, '')}…`;
+}
+
+function endpointOf(operation: Operation, document: Document, schemas: Schemas, options: OpenApiOptions): Endpoint {
+  const { baseUrl, headers = {} } = options;
+  const signature = signatureOf(operation, document);
+  const server = baseUrl === undefined ? serverOf(operation, document) : new URL(baseUrl);
+  // Some documents tell the operations of one path apart by a fragment, or by a fixed query.
+  const [path = '', ...fixed] = operation.path.replace(/#.*/, '').split('?');
+  if (fixed.join().includes('{')) throw new Unservable('its path has a query with a variable');
+  const query = new URLSearchParams([server.search, ...fixed].join('&'));
+  const given = {
+    headers: typeof headers === 'function' ? undefined : readHeaders(headers),
+    query: new Set(query.keys()),
+  };
+  const accept = acceptFor(signature.produces.filter(isHeaderValue));
+  const input = inputOf(signature, path, given, schemas);
+  const base = server.origin + server.pathname.replace(/\/$/, '');
+  return { method: operation.method, base, segments: path.split('/'), query, accept, input };
+}
+
+function callerFor({ fetch, headers = {}, resultBytes }: OpenApiOptions) {
+  const send = senderFor(fetch);
+  const fixed = typeof headers === 'function' ? undefined : readHeaders(headers);
+  return async (endpoint: Endpoint, args: Json, ctx: Context) => {
+    const own = fixed ?? readHeaders(typeof headers === 'function' && (await headers(ctx)));
+    const request = requestFor(args, endpoint, own);
+    try {
+      return Content.result(await resultOf(await follow(send, request, ctx.signal), resultBytes));
+    } catch (cause) {
+      ctx.signal.throwIfAborted();
+      throw new Error(`The request to the API failed: ${reasonOf(cause)}`, { cause });
+    }
+  };
+}
+
+/** Adds a document's operations to the catalog, and gives their names. One that cannot be served gets a warning. */
+export async function addTools(options: OpenApiOptions, catalog: Catalog, discovery: Discovery): Promise<string[]> {
+  const document = await Document.open(options);
+  async function orSkip<T>(what: string, work: () => T): Promise<T | undefined> {
+    try {
+      return await document.reading(work);
+    } catch (error) {
+      const isBadSchema = error instanceof BootError && error.problems.every(({ code }) => code === 'BAD_SCHEMA');
+      if (error instanceof BootError && !isBadSchema) throw error;
+      const fix = `Mend it in ${document.url ? document.where : 'the document'}.`;
+      discovery.warn('SKIPPED_OPERATION', `skips ${what}: ${reasonOf(error)}.`, fix);
+      return undefined;
+    }
+  }
+
+  const operations: Operation[] = [];
+  for (const [path, entry] of Object.entries(objectOf(document.root.paths)))
+    if (!path.startsWith('x-'))
+      operations.push(...((await orSkip(path, () => operationsAt(path, entry, document))) ?? []));
+
+  const [nameOf, schemas, call] = [namerFor(operations, options), new Schemas(document), callerFor(options)];
+  const names: string[] = [];
+  for (const operation of select(operations, options)) {
+    const { id, route, method, fields } = operation;
+    const { description = descriptionOf(operation), annotations } = overrideOf(operation, options);
+    const name = nameOf(operation);
+    await orSkip(id ? `${id} (${route})` : route, () => {
+      const endpoint = endpointOf(operation, document, schemas, options);
+      catalog.add({
+        kind: 'tool',
+        name,
+        title: textOf(fields.summary),
+        description,
+        annotations: { ...annotationsFor(method), ...annotations },
+        input: endpoint.input.schema,
+        timeoutMs: options.timeoutMs ?? TIMEOUT_MS,
+        handler: handlerFor(call, endpoint),
+      });
+      names.push(name);
+    });
+  }
+  return names;
+}
+
+/** Made apart from the work at the start, whose closures would keep the whole document in memory. */
+const handlerFor = (call: ReturnType<typeof callerFor>, endpoint: Endpoint) => (args: Json, ctx: Context) =>
+  call(endpoint, args, ctx);
