@@ -21,6 +21,7 @@ export type {
   McpRequests,
   Next,
   Params,
+  ReceivedUpdate,
   Result,
   SessionUpdate,
 } from './api/methods.js';

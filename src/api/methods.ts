@@ -114,5 +114,15 @@ export type Next<M extends RequestName | '*', P extends Protocol = DefaultProtoc
 /** One update of an ACP session, in either version. */
 export type SessionUpdate = V1.SessionUpdate | V2.SessionUpdate;
 
+/** The SDK marks its catch-all variants with a symbol. Their tag is any string, so they would survive every narrowing. */
+type WithoutCatchAlls<T> = T extends object
+  ? T extends readonly unknown[] | Record<Extract<keyof T, symbol>, never>
+    ? { [K in keyof T]: WithoutCatchAlls<T[K]> }
+    : never
+  : T;
+
+/** An update that a client has received. Testing `sessionUpdate` narrows it. A newer agent may send other kinds too. */
+export type ReceivedUpdate = V1.SessionUpdate | WithoutCatchAlls<V2.SessionUpdate>;
+
 /** Why an ACP turn ended. */
 export type StopReason = V1.StopReason;

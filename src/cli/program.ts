@@ -1,5 +1,6 @@
 // The command line. Each subcommand's code is imported only when it runs.
 import { Argument, type Command, Option } from 'commander';
+import { isSigningIn } from '../acp/pipeline/terminal-sign-in.js';
 import { AGENT, port, rootCommand, TRACE, wholeNumber, withRunArguments } from './command-line.js';
 import type { AskFlags } from './commands/ask.js';
 import type { BuildFlags } from './commands/build.js';
@@ -54,7 +55,7 @@ function addProjectCommands(root: Command): void {
   withRunArguments(fileCommand(root, 'run', 'Serve a module on stdio, on HTTP, or around an agent', ...runs))
     .option('-w, --watch', 'restart when a file changes')
     .action(async (file: string, agent: string[], flags: RunFlags) =>
-      flags.watch
+      flags.watch && !isSigningIn()
         ? (await import('./watch/supervisor.js')).watch(file, agent, flags)
         : (await import('./commands/run.js')).run(file, agent, flags),
     );
@@ -137,11 +138,7 @@ function addAcpCommands(root: Command): void {
     .option(...TRACE)
     .option('--debug', 'trace to a file named after the time')
     .option('--debug-dir <dir>', 'the folder for that file', '.')
-    .addOption(
-      new Option('--log <level>', 'the least that is logged')
-        .choices(['trace', 'debug', 'info', 'warn', 'error'])
-        .default('info'),
-    )
+    .option('--log <level>', 'the least that is logged: trace, debug, info, warn, error or off', 'info')
     .addOption(new Option('--serve').hideHelp())
     .action(async (mode: 'agent' | 'proxy', commands: string[], flags: ConductorFlags) =>
       (await import('./commands/conductor.js')).conduct(mode, commands, flags),

@@ -1,19 +1,51 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import which from 'which';
+import { messageOf } from '../common/errors.js';
 import { type CommandSpec, toSpec } from '../transport/command.js';
+import { isObject, type JsonObject, valueAt } from '../util/json.js';
 import { UsageError } from './failure.js';
 
+type Role = 'agent' | 'proxy';
+
+const isText = (value: unknown) => typeof value === 'string';
+
+/** Names with their values, given as an object or, as ACP does, as a list of `{ name, value }`. */
+function namedValues(given: unknown, field: string, role: Role): Record<string, string> {
+  const entries = Array.isArray(given)
+    ? given.map((entry) => [valueAt(entry, 'name'), valueAt(entry, 'value')])
+    : Object.entries(isObject(given) ? given : { [field]: undefined });
+  if (entries.flat().every(isText)) return Object.fromEntries(entries) as Record<string, string>;
+  throw new UsageError(`The ${role}'s "${field}" must be { "NAME": "value" }, or a list of { "name", "value" }.`);
+}
+
+/** A component in the Rust conductor's JSON, of any of its versions. */
+function fromJson(text: string, role: Role): CommandSpec {
+  let fields: JsonObject;
+  try {
+    fields = JSON.parse(text) as JsonObject;
+  } catch (cause) {
+    throw new UsageError(`The ${role} begins as JSON, but is not: ${messageOf(cause)}`);
+  }
+  const { command, args = [], env = {}, cwd = '.' } = fields;
+  if (!isText(command) || !isText(cwd) || !Array.isArray(args) || !args.every(isText))
+    throw new UsageError(`The ${role}'s JSON needs a "command", and its "args" must be a list of strings.`);
+  return { command, args, env: namedValues(env, 'env', role), ...(cwd !== '.' && { cwd }) };
+}
+
 /**
- * Parses a command, given as words or as one string, and finds its program. A chain starts its programs only on
- * `initialize`, so without this check a person at a terminal would never see that one is missing.
+ * Parses a command, given as words, as one string or as JSON, and finds its program. A chain starts its programs only
+ * on `initialize`, so without this check a person at a terminal would never see that one is missing.
  */
-export function findProgram(words: readonly string[], role: 'agent' | 'proxy'): CommandSpec & { path: string } {
+export function findProgram(words: readonly string[], role: Role): CommandSpec & { path: string } {
   const [first = ''] = words;
-  const spec = toSpec(words.length === 1 && !existsSync(first) ? first : words);
-  const path = which.sync(spec.command, { nothrow: true });
+  const isLine = words.length === 1 && !existsSync(first);
+  const spec = isLine && /^\s*\{/.test(first) ? fromJson(first, role) : toSpec(isLine ? first : words);
+  const program = spec.cwd !== undefined && /[\\/]/.test(spec.command) ? resolve(spec.cwd, spec.command) : spec.command;
+  const path = which.sync(program, { nothrow: true, path: spec.env?.PATH });
   if (path !== null) return { ...spec, path };
   throw new UsageError(
-    existsSync(spec.command)
+    existsSync(program)
       ? `The ${role} ${spec.command} is no program. Give the whole command that runs it, such as "ferrule run app.ts".`
       : `The ${role} ${spec.command} was not found. Install it, or give its full path.`,
   );

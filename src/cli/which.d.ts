@@ -1,4 +1,4 @@
 declare module 'which' {
-  const which: { sync(name: string, how: { nothrow: true }): string | null };
+  const which: { sync(name: string, how: { nothrow: true; path?: string }): string | null };
   export default which;
 }

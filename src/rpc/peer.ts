@@ -141,6 +141,11 @@ export class Peer implements Port {
     for (const exchange of open) exchange.reject(reason);
   }
 
+  /** The id that one of our open requests had on the connection that it was forwarded from. */
+  forwardedId(id: unknown): RequestId | undefined {
+    return this.#outgoing?.get(id as RequestId)?.id;
+  }
+
   /** Whether any request of ours is open. */
   get awaitsReplies(): boolean {
     return (this.#outgoing?.size ?? 0) > 0;

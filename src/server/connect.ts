@@ -1,8 +1,9 @@
 import { bridge } from '../acp/bridge/bridge.js';
 import { initializeParams } from '../acp/client/capabilities.js';
 import type { AcpClient } from '../acp/client/client.js';
+import { hangUp } from '../acp/client/hang-up.js';
 import type { Permissions } from '../acp/client/inbox.js';
-import type { PromptInput } from '../acp/client/session.js';
+import type { ClientSession, PromptInput } from '../acp/client/session.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { Class } from '../api/schema-source.js';
 import { DEFAULT_LIMITS } from '../common/limits.js';
@@ -53,15 +54,18 @@ export async function connect(agent: Program, options: ConnectOptions = {}): Pro
 export async function ask(agent: Program, prompt: PromptInput, { cwd, ...options }: AskOptions = {}): Promise<string> {
   const { signal } = options;
   const client = await connect(agent, options);
+  const shutdownMs = options.limits?.shutdownMs ?? DEFAULT_LIMITS.shutdownMs;
+  let session: ClientSession | undefined;
   let stop = (): unknown => client.close();
   const onAbort = () => void stop();
   signal?.addEventListener('abort', onAbort);
   try {
     signal?.throwIfAborted();
-    const turn = (await client.newSession({ cwd })).prompt(prompt);
+    session = await client.newSession({ cwd });
+    const turn = session.prompt(prompt);
     stop = () => {
       turn.cancel();
-      return within(options.limits?.shutdownMs ?? DEFAULT_LIMITS.shutdownMs, turn.result).then(() => client.close());
+      return within(shutdownMs, turn.result).then((hasEnded) => (hasEnded ? undefined : client.close()));
     };
     const [{ stopReason }, text] = await Promise.all([turn.result, turn.text()]);
     signal?.throwIfAborted();
@@ -72,6 +76,6 @@ export async function ask(agent: Program, prompt: PromptInput, { cwd, ...options
     throw signal?.aborted ? signal.reason : error;
   } finally {
     signal?.removeEventListener('abort', onAbort);
-    await client.close();
+    await hangUp(client, session, shutdownMs);
   }
 }

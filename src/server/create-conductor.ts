@@ -4,8 +4,9 @@ import type { Spelling } from '../acp/pipeline/envelope.js';
 import { checkOptionNames } from '../common/option-names.js';
 import { Problems } from '../common/problems.js';
 import { disposable } from '../util/disposable.js';
+import { listenAsAgent } from './agent-entrances.js';
 import { componentOf, type Program, runnable } from './components.js';
-import { agentFrontend, proxyFrontend } from './frontends.js';
+import { proxyFrontend } from './frontends.js';
 import { Lifecycle } from './lifecycle.js';
 import { CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
 
@@ -41,10 +42,12 @@ export function createConductor(options: ConductorOptions): Conductor {
     ...(agent === undefined ? [] : [componentOf(agent, 'agent', settings)]),
   ];
   const lifecycle = new Lifecycle(settings);
-  const [role, frontend] =
-    agent === undefined ? (['proxy', proxyFrontend] as const) : (['agent', agentFrontend] as const);
+  const role = agent === undefined ? 'proxy' : 'agent';
   const conductor = {
-    listen: () => lifecycle.listenOnStdio(frontend(components, settings)),
+    listen: () =>
+      role === 'agent'
+        ? listenAsAgent(components, settings, lifecycle)
+        : lifecycle.listenOnStdio(proxyFrontend(components, settings)),
     close: () => lifecycle.close(),
   };
   return runnable(disposable(conductor), role, lifecycle.own(chainOf(name, components, settings)));

@@ -3,9 +3,10 @@ import { bridge } from '../acp/bridge/bridge.js';
 import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
 import { disposable } from '../util/disposable.js';
+import { listenAsAgent } from './agent-entrances.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program, runnable } from './components.js';
-import { agentFrontend, eitherFrontend, proxyFrontend, soleMcpFrontend } from './frontends.js';
+import { eitherFrontend, proxyFrontend, soleMcpFrontend } from './frontends.js';
 import { httpEntrances } from './http-entrances.js';
 import type { ListenOptions } from './http-host.js';
 import { Lifecycle } from './lifecycle.js';
@@ -47,9 +48,7 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
   const server: Omit<Server, keyof AsyncDisposable> = {
     listen: listen as Server['listen'],
     wrap: async (agent) =>
-      lifecycle.listenOnStdio(
-        agentFrontend([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings),
-      ),
+      listenAsAgent([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings, lifecycle),
     get handler() {
       return http().handler;
     },

@@ -5,6 +5,7 @@ import {
   ACP_DIALECT,
   proxyInitializeSpelling,
   reportLosses,
+  restoringIds,
   type Spelling,
   unwrapping,
   wrapping,
@@ -47,7 +48,7 @@ export function proxyFrontend(components: readonly Component[], settings: ChainS
     };
     peer.dialect = ACP_DIALECT;
     const pressure = () => peer.pressure() ?? chain.fromAgent.pressure();
-    peer.handler = unwrapping(through(chain.fromClient, { request }), chain.fromAgent, pressure);
+    peer.handler = unwrapping(through(chain.fromClient, { request }), restoringIds(peer, chain.fromAgent), pressure);
     reportLosses(peer, 'sent', (loss) => chain.lose(loss));
     return chain;
   };

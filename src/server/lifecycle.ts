@@ -78,7 +78,7 @@ export class Lifecycle {
   /** Wraps a component for use in other chains, so that each running copy of it ends when this closes. */
   own(component: Component): Component {
     return {
-      name: component.name,
+      ...component,
       start: async (neighbours) => {
         if (this.#closed) throw new Error('it has been closed');
         const running = await component.start(neighbours);

@@ -13,13 +13,31 @@ export interface CommandSpec {
   cwd?: string;
 }
 
-/** Any form of command as a `CommandSpec`. */
+const ASSIGNMENT = /^([a-z_]\w*)=(.*)$/is;
+
+/** Any form of command as a `CommandSpec`. Words such as `NAME=value` before the program set its environment. */
 export function toSpec(command: Command): CommandSpec {
   refuseInWorkerd('start a child process', 'Mount a server by its URL, and run agents under Node.');
   if (typeof command === 'object' && 'command' in command) return command;
-  const [program, ...args] = typeof command === 'string' ? parseArgsStringToArgv(command) : command;
+  const words = typeof command === 'string' ? wordsOf(command) : [...command];
+  const env: Record<string, string> = {};
+  for (let setting; (setting = ASSIGNMENT.exec(words[0] ?? '')); words.shift())
+    env[setting[1] ?? ''] = setting[2] ?? '';
+  const [program, ...args] = words;
   if (!program) throw new TypeError('The command is empty. Give the program to start, and its arguments.');
-  return { command: program, args };
+  return { command: program, args, ...(Object.keys(env).length > 0 && { env }) };
+}
+
+/** The error leaves the command out, since that may hold secrets. */
+function wordsOf(command: string): string[] {
+  for (const { 0: quoted, index } of command.matchAll(/"[^"]*"|'[^']*'|["']/g)) {
+    if (quoted.length > 1) continue;
+    throw new TypeError(
+      `The command has an open quote: the ${quoted} at character ${index + 1} is never closed. ` +
+        'Close it, or put that word inside the other kind of quotes.',
+    );
+  }
+  return parseArgsStringToArgv(command);
 }
 
 /** A short name for a command. Options and their values are left out, since they may hold secrets. */

@@ -41,7 +41,12 @@ export class AgentAbilities {
     const { response } = this;
     if (this.isV2)
       return Boolean(
-        valueAt(response, 'capabilities', 'session', ...(['load', 'resume', 'close'].includes(name) ? [] : [name])),
+        valueAt(
+          response,
+          'capabilities',
+          'session',
+          ...(['new', 'load', 'resume', 'close'].includes(name) ? [] : [name]),
+        ),
       );
     return Boolean(
       valueAt(response, 'agentCapabilities', ...(name === 'load' ? ['loadSession'] : ['sessionCapabilities', name])),
@@ -55,7 +60,7 @@ export class AgentAbilities {
         ErrorCode.methodNotFound,
         `The agent does not support ${what}: its initialize reply has no such capability`,
       );
-    if (action !== 'new' && !this.has(action)) throw refuse(`session/${action}`);
+    if ((this.isV2 || action !== 'new') && !this.has(action)) throw refuse(`session/${action}`);
     if (Array.isArray(additionalDirectories) && additionalDirectories.length > 0 && !this.has('additionalDirectories'))
       throw refuse('additionalDirectories');
     if (systemPrompt != null && !this.has('systemPrompt')) throw refuse('systemPrompt');

@@ -1,4 +1,3 @@
-import { resolve as resolvePath } from 'node:path';
 import type { AcpPeer } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
 import type { Params, Result } from '../../api/methods.js';
@@ -9,9 +8,10 @@ import { sessionIdOf } from '../messages.js';
 import { AgentAbilities } from './capabilities.js';
 import type { Inbox } from './inbox.js';
 import { Leases } from './leases.js';
+import { absolutePath } from './paths.js';
 import { type ClientSession, LeasedSession } from './session.js';
 
-/** The params of `session/new`. `cwd` defaults to this process's, and may be relative to it. */
+/** The params of `session/new`. `cwd` defaults to this process's, and directories may be relative to that. */
 export type SessionOptions = Partial<Params<'session/new'>>;
 
 /** The params of a set-up that names a session. Aborting `signal` gives up this caller's wait and no other's. */
@@ -65,7 +65,8 @@ export function createClient({ agent, inbox, response, ...ending }: Initialized)
   function setUp(action: string, options: SessionOptions & { sessionId?: string }): Promise<LeasedSession> {
     return new Promise((resolve, reject) => {
       const mcpServers = (options.mcpServers ?? []).map((server) => (isV2 ? { type: 'stdio', ...server } : server));
-      const params: JsonObject = { ...options, cwd: resolvePath(options.cwd ?? '.'), mcpServers };
+      const params: JsonObject = { ...options, cwd: absolutePath(options.cwd ?? '.'), mcpServers };
+      if (options.additionalDirectories) params.additionalDirectories = options.additionalDirectories.map(absolutePath);
       abilities.check(action, params);
       // v2 has no load: it resumes, and asks for a replay.
       const replays = isV2 && action === 'load';

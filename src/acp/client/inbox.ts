@@ -1,11 +1,11 @@
 import type { RpcError } from '../../api/errors.js';
 import type { Logger } from '../../api/log.js';
-import type { Params, SessionUpdate } from '../../api/methods.js';
+import type { Params, ReceivedUpdate } from '../../api/methods.js';
 import { Permission } from '../../api/permission.js';
 import { InvalidInput, messageOf, methodNotFound } from '../../common/errors.js';
 import type { Exchange, Port } from '../../rpc/port.js';
 import type { Awaitable } from '../../util/awaitable.js';
-import { valueAt } from '../../util/json.js';
+import { toJson, valueAt } from '../../util/json.js';
 import { sessionIdOf } from '../messages.js';
 import type { LeasedSession } from './session.js';
 
@@ -14,11 +14,23 @@ type PermissionParams = Params<'session/request_permission'>;
 /** Decides the permission requests that no handler answers. */
 export type Permissions = 'reject' | 'allow' | ((request: PermissionParams) => Awaitable<boolean>);
 
+/** What a permission request is about: its title in either version, or else its tool call. */
+export const subjectOf = (request: PermissionParams): unknown =>
+  valueAt(request, 'title') ?? valueAt(request, 'toolCall', 'title') ?? request.toolCall;
+
+function whyNotAllowed({ options }: PermissionParams): string {
+  const offers = (wanted: string) => options.some(({ kind }) => kind === wanted);
+  if (offers('allow_once')) return 'several options allow it, and only a person can choose among them';
+  return offers('allow_always')
+    ? 'the agent offers only to allow it always, and a lasting permission is never given for you'
+    : 'the agent offers no option that allows it';
+}
+
 /** A client's default handler: it hands updates to their sessions, and answers permission requests by rule. */
 export class Inbox implements Port {
   readonly sessions = new Map<string, LeasedSession>();
   /** Updates for sessions that we do not know yet, kept while a request that opens one is unanswered. */
-  readonly #early = new Map<string, SessionUpdate[]>();
+  readonly #early = new Map<string, ReceivedUpdate[]>();
   #openSetUps = 0;
 
   constructor(
@@ -34,7 +46,7 @@ export class Inbox implements Port {
 
   notify(method: string, params: unknown): void {
     const id = sessionIdOf(params);
-    const update = valueAt(params, 'update') as SessionUpdate;
+    const update = valueAt(params, 'update') as ReceivedUpdate;
     if (method !== 'session/update' || id === undefined || typeof valueAt(update, 'sessionUpdate') !== 'string') return;
     const session = this.sessions.get(id);
     try {
@@ -75,6 +87,10 @@ export class Inbox implements Port {
   async #decide(request: PermissionParams): Promise<unknown> {
     const { permissions } = this;
     const verdict: unknown = typeof permissions === 'function' ? await permissions(request) : permissions === 'allow';
-    return verdict === true ? Permission.allow(request) : Permission.reject(request);
+    if (verdict !== true) return Permission.reject(request);
+    const answer = Permission.allow(request);
+    if (answer.outcome.outcome === 'cancelled')
+      this.logger.warn({}, `Could not allow ${toJson(subjectOf(request))}: ${whyNotAllowed(request)}`);
+    return answer;
   }
 }

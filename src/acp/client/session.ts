@@ -1,6 +1,6 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable' with { 'resolution-mode': 'import' };
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { Result, SessionUpdate } from '../../api/methods.js';
+import type { Result, ReceivedUpdate } from '../../api/methods.js';
 import type { Port } from '../../rpc/port.js';
 import { disposable } from '../../util/disposable.js';
 import type { JsonObject } from '../../util/json.js';
@@ -17,22 +17,22 @@ export interface ClientSession extends AsyncDisposable {
   /** The agent's whole reply to the set-up, with its modes and options. */
   readonly response: Omit<Result<'session/new'>, 'sessionId'>;
   /** The updates that belong to no turn: a replay, and what came before, between or after turns. */
-  readonly updates: readonly SessionUpdate[];
+  readonly updates: readonly ReceivedUpdate[];
   /** The conversation so far, as the agent has told it. */
   readonly messages: readonly Message[];
   /** Starts a turn, after any that is under way. `extra` joins the request's params. */
   prompt(input: PromptInput, extra?: JsonObject): Turn;
   /** Calls `listener` with every update from now on. Gives the function that stops it. */
-  onUpdate(listener: (update: SessionUpdate) => void): () => void;
+  onUpdate(listener: (update: ReceivedUpdate) => void): () => void;
   /** Closes this handle. The agent is told once every handle on the session is closed. */
   close(): Promise<void>;
 }
 
 /** The state of a session, which all handles on it share. */
 export class LeasedSession {
-  readonly updates: SessionUpdate[] = [];
+  readonly updates: ReceivedUpdate[] = [];
   readonly projection = new Projection();
-  readonly listeners = new Set<(update: SessionUpdate) => void>();
+  readonly listeners = new Set<(update: ReceivedUpdate) => void>();
   response: JsonObject = {};
   /** The queue of turns. Only the first runs, since an update does not say which turn it belongs to. */
   readonly #turns: PromptTurn[] = [];
@@ -45,12 +45,12 @@ export class LeasedSession {
     readonly isV2: boolean,
   ) {}
 
-  take(update: SessionUpdate): void {
+  take(update: ReceivedUpdate): void {
     this.projection.apply(update);
     const isState = this.isV2 && update.sessionUpdate === 'state_update';
     if (isState) this.#isBusy = isBusyState((update as JsonObject).state);
     const [turn] = this.#turns;
-    if (turn?.isUnderWay) turn.take(update);
+    if (turn?.owns(update)) turn.take(update);
     else this.updates.push(update);
     if (isState) this.#sendNext();
     for (const listener of this.listeners) listener(update);
@@ -65,7 +65,7 @@ export class LeasedSession {
   /** A new handle on the session. Closing it calls `release`. */
   handle(release: () => Promise<void>): ClientSession {
     let closed: Promise<void> | undefined;
-    const own = new Set<(update: SessionUpdate) => void>();
+    const own = new Set<(update: ReceivedUpdate) => void>();
     return disposable<Omit<ClientSession, keyof AsyncDisposable>>({
       id: this.id,
       response: this.response,

@@ -1,5 +1,5 @@
 import { ErrorCode, type RpcError } from '../../api/errors.js';
-import type { Result, SessionUpdate } from '../../api/methods.js';
+import type { Result, ReceivedUpdate } from '../../api/methods.js';
 import { Exchange, type Port } from '../../rpc/port.js';
 import { readError } from '../../rpc/wire.js';
 import { deferred, type Deferred, mayGoUnawaited } from '../../util/awaitable.js';
@@ -11,7 +11,7 @@ import { Projection } from './projection.js';
 export type TurnResult = Result<'session/prompt'>;
 
 /** One prompt and all that the agent does about it. Iterating gives its updates, from the first. */
-export interface Turn extends AsyncIterable<SessionUpdate> {
+export interface Turn extends AsyncIterable<ReceivedUpdate> {
   /** Resolves when the turn has ended, and rejects if it failed. */
   readonly result: Promise<TurnResult>;
   /** The text of the agent's answer, once the turn has ended. */
@@ -20,9 +20,12 @@ export interface Turn extends AsyncIterable<SessionUpdate> {
   cancel(): void;
 }
 
+/** What a v2 agent sends of a turn before its work begins. */
+const BEFORE_WORK = new Set(['user_message', 'user_message_chunk', 'state_update']);
+
 /** A `Turn`, with the further methods that its session uses to send it and feed it updates. */
 export class PromptTurn implements Turn {
-  readonly #updates: SessionUpdate[] = [];
+  readonly #updates: ReceivedUpdate[] = [];
   readonly #outcome = deferred<TurnResult>();
   readonly result: Promise<TurnResult> = mayGoUnawaited(this.#outcome.promise);
   #changed: Deferred<void> | undefined;
@@ -39,11 +42,13 @@ export class PromptTurn implements Turn {
     private readonly onEnd: (turn: PromptTurn) => void,
   ) {}
 
-  get isUnderWay(): boolean {
-    return this.#phase === 'sent';
+  /** Whether an update is part of this turn. Until a v2 agent reports that it is busy, its output is of earlier work. */
+  owns({ sessionUpdate }: ReceivedUpdate): boolean {
+    if (this.#phase !== 'sent') return false;
+    return !this.session.isV2 || this.#hasBeenBusy || BEFORE_WORK.has(sessionUpdate);
   }
 
-  async *[Symbol.asyncIterator](): AsyncIterator<SessionUpdate> {
+  async *[Symbol.asyncIterator](): AsyncIterator<ReceivedUpdate> {
     for (let at = 0; at < this.#updates.length || this.#phase !== 'ended';) {
       const update = this.#updates[at];
       if (update) {
@@ -71,6 +76,7 @@ export class PromptTurn implements Turn {
   send(): void {
     if (this.#phase !== 'waiting') return;
     this.#phase = 'sent';
+    this.session.projection.interrupt();
     const exchange = new Exchange((error, result) => {
       if (error?.code === ErrorCode.cancelled && this.#isCancelled)
         return this.end(undefined, { stopReason: 'cancelled' });
@@ -82,7 +88,7 @@ export class PromptTurn implements Turn {
     this.session.agent.request('session/prompt', this.params, exchange);
   }
 
-  take(update: SessionUpdate): void {
+  take(update: ReceivedUpdate): void {
     this.#updates.push(update);
     this.#wake();
     if (!this.session.isV2 || update.sessionUpdate !== 'state_update') return;

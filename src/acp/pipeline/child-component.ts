@@ -6,7 +6,15 @@ import { type Command, commandName, toSpec } from '../../transport/command.js';
 import { peerOn } from '../../transport/link.js';
 import { msUntil, within } from '../../util/awaitable.js';
 import type { Component, Neighbours, Running } from './component.js';
-import { ACP_DIALECT, forwardingFault, reportLosses, type Spelling, unwrapping, wrapping } from './envelope.js';
+import {
+  ACP_DIALECT,
+  forwardingFault,
+  reportLosses,
+  restoringIds,
+  type Spelling,
+  unwrapping,
+  wrapping,
+} from './envelope.js';
 
 const NOISE_SHOWN = 200;
 /** A proxy may spend all of `limits.shutdownMs` on its open requests, and needs this much more to stop its services. */
@@ -58,10 +66,11 @@ function childComponent(
 
 /** An agent that is a child process. */
 export function childAgent(command: Command, settings: PeerSettings): Component {
-  return childComponent(command, 'agent', settings, (peer, { client }) => {
-    peer.handler = client;
+  const agent = childComponent(command, 'agent', settings, (peer, { client }) => {
+    peer.handler = restoringIds(peer, client);
     return { fromClient: peer, fromAgent: deadEnd() };
   });
+  return { ...agent, command: toSpec(command) };
 }
 
 /** A proxy that is a child process. Unless `forced` says which spelling it takes, the current one is tried first. */
@@ -76,7 +85,7 @@ export function childProxy(command: Command, settings: PeerSettings, forced?: Sp
       },
     });
     // Only a slow client pauses reading from the child. If the agent could too, two proxies might deadlock.
-    peer.handler = unwrapping(client, onward, () => client.pressure());
+    peer.handler = unwrapping(restoringIds(peer, client), onward, () => client.pressure());
 
     const request: Port['request'] = (method, params, exchange) => {
       const fault = forwardingFault(method);

@@ -2,6 +2,7 @@ import type { Awaitable } from '../../util/awaitable.js';
 import type { Auth } from '../../api/built-ins.js';
 import type { RpcError } from '../../api/errors.js';
 import type { Exchange, Port } from '../../rpc/port.js';
+import type { CommandSpec } from '../../transport/command.js';
 import type { Loss } from './loss.js';
 
 /** What stands on either side of a chain. */
@@ -33,6 +34,8 @@ export interface Running {
 /** One stage between a client and an agent: a module, a child process, the bridge, or a whole chain of them. */
 export interface Component {
   readonly name: string;
+  /** The command of the agent that it is, or that it ends in. */
+  readonly command?: CommandSpec;
   start(neighbours: Neighbours): Awaitable<Running>;
 }
 

@@ -171,5 +171,6 @@ export class RunningChain implements Running {
 
 /** Components in a row, as one component. */
 export function chainOf(name: string, components: readonly Component[], settings: ChainSettings): Component {
-  return { name, start: (outside) => new RunningChain(components, outside, settings) };
+  const command = components.at(-1)?.command;
+  return { name, command, start: (outside) => new RunningChain(components, outside, settings) };
 }

@@ -4,7 +4,7 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import { isObject, valueAt } from '../../util/json.js';
 import { cancelledId, type Dialect } from '../../rpc/dialect.js';
 import type { Peer } from '../../rpc/peer.js';
-import type { Port } from '../../rpc/port.js';
+import { type Port, through } from '../../rpc/port.js';
 import { type Loss, lossOf } from './loss.js';
 
 /** The proxy methods are spelt `proxy/…` now, and were `_proxy/…` in the Rust SDK before 5.0. */
@@ -54,6 +54,19 @@ export function reportLosses(peer: Peer, plain: 'sent' | 'received', lose: (loss
     lose(lossOf(String(name), isWrapped ? valueAt(params, 'params') : params, cause));
     return true;
   };
+}
+
+/**
+ * The port for what a peer receives from the agent's side. Outside a session, an elicitation names the request that it
+ * belongs to by this hop's id, which is changed to the id that the client's side gave it.
+ */
+export function restoringIds(peer: Peer, client: Port): Port {
+  return through(client, {
+    request(method, params, exchange) {
+      const requestId = method === 'elicitation/create' ? peer.forwardedId(valueAt(params, 'requestId')) : undefined;
+      client.request(method, requestId === undefined ? params : { ...(params as object), requestId }, exchange);
+    },
+  });
 }
 
 /** A port that puts each message in an envelope. */

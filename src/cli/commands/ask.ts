@@ -1,14 +1,19 @@
 import { statSync } from 'node:fs';
+import { hangUp } from '../../acp/client/hang-up.js';
+import { subjectOf } from '../../acp/client/inbox.js';
+import { isForeignPath } from '../../acp/client/paths.js';
+import type { ClientSession } from '../../acp/client/session.js';
 import type { Turn } from '../../acp/client/turn.js';
 import type { Logger } from '../../api/log.js';
 import { DEFAULT_LIMITS } from '../../common/limits.js';
 import { stderrLogger } from '../../common/log.js';
 import { connect } from '../../server/connect.js';
 import { within } from '../../util/awaitable.js';
-import { toJson, valueAt } from '../../util/json.js';
+import { toJson } from '../../util/json.js';
+import { AnswerPrinter } from '../answer-printer.js';
 import { Exit, UsageError } from '../failure.js';
 import { findProgram } from '../programs.js';
-import { confirm, interruption, note, oneLine, output, outputEnded, print } from '../terminal.js';
+import { confirm, interruption, note, oneLine, outputEnded, print } from '../terminal.js';
 
 /** The options of `ferrule ask`. */
 export interface AskFlags {
@@ -22,20 +27,12 @@ export interface AskFlags {
 const logger: Logger = { ...stderrLogger, error: stderrLogger.debug };
 
 async function stream(turn: Turn, { json }: AskFlags): Promise<number> {
-  let isInLine = false;
+  const printer = new AnswerPrinter();
   for await (const update of turn) {
-    const [text, title] = [valueAt(update, 'content', 'text'), valueAt(update, 'title')];
     if (json) print(toJson(update));
-    else if (update.sessionUpdate === 'agent_message_chunk' && typeof text === 'string' && text !== '') {
-      output(text);
-      isInLine = !text.endsWith('\n');
-    } else if (update.sessionUpdate === 'tool_call' && typeof title === 'string') {
-      if (isInLine) print('');
-      isInLine = false;
-      note(`[${oneLine(title)}]`);
-    }
+    else printer.take(update);
   }
-  if (isInLine) print('');
+  printer.endLine();
   const result = await turn.result;
   if (json) print(toJson(result));
   if (result.stopReason === 'end_turn') return Exit.ok;
@@ -46,7 +43,7 @@ async function stream(turn: Turn, { json }: AskFlags): Promise<number> {
 /** `ferrule ask`. */
 export async function ask(command: string, prompt: string, flags: AskFlags): Promise<number> {
   const { cwd, yes, trace } = flags;
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+  if (!isForeignPath(cwd) && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new UsageError(`${cwd} is no folder. Give another --cwd.`);
   let asked = Promise.resolve(false);
   const client = await connect(findProgram([command], 'agent'), {
@@ -55,22 +52,21 @@ export async function ask(command: string, prompt: string, flags: AskFlags): Pro
     // One question at a time, so that a yes goes to the question above it.
     permissions: yes
       ? 'allow'
-      : (request) =>
-          (asked = asked.then(() =>
-            confirm(`Allow ${toJson(valueAt(request, 'toolCall', 'title') ?? request.toolCall)}?`),
-          )),
+      : (request) => (asked = asked.then(() => confirm(`Allow ${toJson(subjectOf(request))}?`))),
   });
+  let session: ClientSession | undefined;
   try {
-    const turn = (await client.newSession({ cwd })).prompt(prompt);
+    session = await client.newSession({ cwd });
+    const turn = session.prompt(prompt);
     const signal = interruption();
     signal.addEventListener('abort', () => {
       turn.cancel();
-      void within(DEFAULT_LIMITS.shutdownMs, turn.result).finally(() => client.close());
+      void within(DEFAULT_LIMITS.shutdownMs, turn.result).then((hasEnded) => (hasEnded ? undefined : client.close()));
     });
     // Nobody would see the rest of the answer, so the agent is not left to work on.
     const code = await Promise.race([stream(turn, flags), outputEnded.then(() => Exit.ok)]);
     return signal.aborted ? Exit.interrupted : code;
   } finally {
-    await client.close();
+    await hangUp(client, session, DEFAULT_LIMITS.shutdownMs);
   }
 }

@@ -7,7 +7,7 @@ import { UsageError } from '../failure.js';
 import { findProgram } from '../programs.js';
 import { note } from '../terminal.js';
 
-const LEVELS = ['trace', 'debug', 'info', 'warn', 'error'] as const;
+const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'off'];
 
 /** The options of `ferrule conductor`, which are the Rust conductor's. */
 export interface ConductorFlags {
@@ -15,13 +15,25 @@ export interface ConductorFlags {
   trace?: string;
   debug?: boolean;
   debugDir: string;
-  log: (typeof LEVELS)[number];
+  log: string;
   serve?: boolean;
 }
 
-function loggerFrom(least: ConductorFlags['log']): Logger {
+/** Takes a Rust filter, such as `info,conductor=debug`. We have one log, so its most detailed level counts. */
+function leastLevel(filter: string): number {
+  const levels = filter.split(',').map((directive) => {
+    // A module's name alone turns all its levels on.
+    const level = /^[^=]*(conductor|_|::)[^=]*$/.test(directive) ? 'trace' : directive.replace(/^.*=/, '');
+    return LEVELS.indexOf(level.trim().toLowerCase());
+  });
+  if (!levels.includes(-1)) return Math.min(...levels);
+  throw new UsageError(`--log takes a level or NAME=level, and the levels are ${LEVELS.join(', ')}.`);
+}
+
+function loggerFrom(filter: string): Logger {
+  const least = leastLevel(filter);
   const at = (level: keyof Logger) =>
-    LEVELS.indexOf(level) < LEVELS.indexOf(least) ? () => undefined : stderrLogger[level === 'debug' ? 'info' : level];
+    LEVELS.indexOf(level) < least ? () => undefined : stderrLogger[level === 'debug' ? 'info' : level];
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }
 

@@ -60,9 +60,11 @@ export interface ConfigFlags {
 
 /** Clients start a command from a folder and with a PATH of their own, so every path is given in full. */
 function agentWords(words: string[]): string[] {
-  const { path, args = [] } = findProgram(words, 'agent');
+  const { path, args = [], env = {}, cwd } = findProgram(words, 'agent');
   const isPath = (word: string) => /[./\\]/.test(word) && existsSync(word);
-  return ['--', resolve(path), ...args.map((word) => (isPath(word) ? resolve(word) : word))];
+  if (cwd !== undefined) return ['--', JSON.stringify({ command: resolve(path), args, env, cwd: resolve(cwd) })];
+  const settings = Object.entries(env).map(([name, value = '']) => `${name}=${value}`);
+  return ['--', ...settings, resolve(path), ...args.map((word) => (isPath(word) ? resolve(word) : word))];
 }
 
 /** One table of strings and lists of strings, which TOML writes as JSON does. */
