@@ -1,4 +1,5 @@
 import type { CallToolResult, Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/client';
+import type { ItemKind } from './built-ins.js';
 import type { AcpContext, Context } from './context.js';
 import type { CustomDecorator, DecoratorValue, ItemInfo } from './item-info.js';
 
@@ -28,11 +29,17 @@ export interface ListEntries {
 export abstract class Discovery {
   /** Each method that a decorator covers, in the order written. */
   abstract methods<T>(decorator: CustomDecorator<T>): MarkedMethod<T>[];
-  /** What the caller may see, as the protocol lists it: after the list handlers, over all pages. */
+  /**
+   * What the caller may see, as the protocol lists it: after the list handlers, over all pages. With `copy: false`
+   * the list and its entries may be the catalog's own, which is much faster: do not edit them.
+   */
   abstract list<Kind extends keyof ListEntries = 'tool'>(
     ctx: Context | AcpContext,
     kind?: Kind,
+    options?: { copy?: boolean },
   ): Promise<ListEntries[Kind][]>;
+  /** Whether the app's catalog has an item, whoever may see it. A resource's name is its URI or template. */
+  abstract has(name: string, kind?: ItemKind): boolean;
   /** Calls a tool for the caller, through the whole chain. A tool may return the result as its own. */
   abstract callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult>;
   /** Adds a boot warning. */

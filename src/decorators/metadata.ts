@@ -15,6 +15,8 @@ export interface HandlerOptions<P extends Protocol = Protocol> {
   from?: Side;
   /** Checks the params, as a tool's input is checked. */
   input?: SchemaSource;
+  /** `false` leaves a handler of MCP requests out of those that `Discovery` makes. */
+  nested?: boolean;
 }
 
 /** What one decorator says of a method. */

@@ -38,6 +38,8 @@ export class McpCall extends Call {
   readonly meta: JsonObject;
   /** Set by a list whose answer would be the same for every caller. */
   isSameForAll = false;
+  /** Set on a list whose entries nobody will edit, so that they need no copy. */
+  sharesEntries = false;
   #round: Round | undefined;
   #otherReply: (() => Promise<JsonObject>) | undefined;
   #progress = -Infinity;

@@ -1,4 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/client';
+import type { ItemKind } from '../api/built-ins.js';
 import { Content } from '../api/content.js';
 import type { AcpContext, Context } from '../api/context.js';
 import { Discovery, type ListEntries, type MarkedMethod } from '../api/discovery.js';
@@ -31,6 +32,9 @@ function attemptOf(ctx: Context | AcpContext): Attempt {
 
 /** `Discovery`, as one service has it. */
 export class AppDiscovery extends Discovery {
+  /** The uncopied lists that are the same for every caller, by method and protocol version. */
+  readonly #sharedLists = new Map<string, { revision: number; entries: unknown[] }>();
+
   constructor(
     private readonly server: McpServer,
     private readonly routes: readonly Route[],
@@ -56,19 +60,36 @@ export class AppDiscovery extends Discovery {
       });
   }
 
-  async list<Kind extends keyof ListEntries = 'tool'>(ctx: Context | AcpContext, kind = 'tool' as Kind) {
+  async list<Kind extends keyof ListEntries = 'tool'>(
+    ctx: Context | AcpContext,
+    kind = 'tool' as Kind,
+    options?: { copy?: boolean },
+  ) {
     if (!Object.hasOwn(LISTS, kind))
       throw new TypeError(`Discovery lists ${Object.keys(LISTS).join(', ')}, not ${kind}`);
     const [method, field] = LISTS[kind];
+    const first = this.#nest(ctx, method, {});
+    const { revision } = this.server.registry.app;
+    const key = `${method} ${first.client.version}`;
+    const kept = options?.copy === false ? this.#sharedLists.get(key) : undefined;
+    if (kept?.revision === revision) return kept.entries as ListEntries[Kind][];
+
     const pages: unknown[] = [];
     const cursors = new Set<unknown>([undefined]);
     for (const cursor of cursors) {
-      const { [field]: entries, nextCursor } = await this.#nest(ctx, method, cursor ? { cursor } : {}).result();
+      const call = cursor ? this.#nest(ctx, method, { cursor }) : first;
+      const { [field]: entries, nextCursor } = await call.result(options);
       pages.push(entries ?? []);
       if (nextCursor && cursors.has(nextCursor)) throw new Error(`${method} gave the same cursor twice`);
       if (nextCursor) cursors.add(nextCursor);
     }
-    return pages.flat() as ListEntries[Kind][];
+    const entries = ([] as unknown[]).concat(...pages);
+    if (first.sharesEntries && first.isSameForAll) this.#sharedLists.set(key, { revision, entries });
+    return entries as ListEntries[Kind][];
+  }
+
+  has(name: string, kind: ItemKind = 'tool'): boolean {
+    return this.server.registry.get(kind, name) !== undefined;
   }
 
   async callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult> {

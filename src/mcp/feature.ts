@@ -58,6 +58,7 @@ export class ItemSupplier {
     const rules = this.book.rulesFor(owner, own, where, problems);
     problems.check();
     const item = describeItem(rules, facts);
-    return { ...rules, owner, where, name: facts.name, parameterTypes: [], needsSession: false, item, invoke };
+    // V8 gives each object that begins with a spread a shape of its own, which makes a long list slow to walk.
+    return { owner, where, name: facts.name, parameterTypes: [], needsSession: false, item, invoke, ...rules };
   }
 }

@@ -49,9 +49,10 @@ export class NestedCall extends McpCall {
   }
 
   /** Runs it through its handlers and its built-in method. Its content is fitted to the caller's revision. */
-  async result(): Promise<JsonObject> {
+  async result({ copy = true } = {}): Promise<JsonObject> {
     const { method, params, client, server } = this;
-    const chain = server.chains.find('request', method);
+    const chain = server.chains.nested.find('request', method);
+    this.sharesEntries = !copy && !chain;
     const result = this.resultOf(await this.run(chain?.run ?? finishCall, params), chain);
     return client.era.fitContent(method, result, client.version);
   }

@@ -16,6 +16,8 @@ export interface Handler {
   readonly method: string;
   readonly protocols: readonly Protocol[];
   readonly from: Side | undefined;
+  /** Whether it also runs for the requests that the app makes to itself. */
+  readonly hearsNested: boolean;
   readonly target: Target;
   readonly service: ServedClass;
   readonly input: BoundPlan | undefined;
@@ -90,6 +92,8 @@ function refusal(method: string, rightKind: MessageKind): Chain {
 
 /** All the chains for what one side sends in one protocol. */
 export class Chains {
+  /** Those for the requests that the app makes to itself. */
+  readonly nested: Chains;
   readonly #named: Record<MessageKind, Map<string, Chain>> = { request: new Map(), notification: new Map() };
   readonly #others: Record<MessageKind, Chain | undefined>;
 
@@ -98,6 +102,8 @@ export class Chains {
     definitions: readonly Definition[],
     from: Side,
   ) {
+    const hearingNested = handlers.filter(({ hearsNested }) => hearsNested);
+    this.nested = hearingNested.length < handlers.length ? new Chains(hearingNested, definitions, from) : this;
     const matching = (kind: MessageKind, method: string) =>
       handlers.filter((handler) => handler.kind === kind && (handler.method === method || handler.method === '*'));
     this.#others = {

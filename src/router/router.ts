@@ -51,11 +51,14 @@ export class Router {
 
   #handler(route: Route<MessageKind>): Handler {
     const { kind, method, options, target, service } = route;
-    checkOptionNames(options, ['protocol', 'from', 'input'], target.where, this.parts.problems);
+    checkOptionNames(options, ['protocol', 'from', 'input', 'nested'], target.where, this.parts.problems);
     const input = options.input && this.parts.plans.input(options.input, target, this.parts.problems);
     const protocols = this.#protocolsOf(route);
     if (method !== '*') for (const protocol of protocols) this.#checkFit(route, protocol);
-    const handler = { kind, method, protocols, from: options.from, target, service, input };
+    const { from, nested: hearsNested = true } = options;
+    if (!hearsNested && (kind !== 'request' || !protocols.includes('mcp')))
+      this.parts.problems.add('BAD_OPTION', target.where, 'has `nested`, but only MCP requests nest. Leave it out.');
+    const handler = { kind, method, protocols, from, hearsNested, target, service, input };
     this.#checkGuards(handler);
     return handler;
   }

@@ -406,3 +406,46 @@ describe('methods', () => {
     expect(await (await start([Eager])).get(Eager).first).toBe(1);
   });
 });
+
+test('a handler with `nested: false` hears only the client, and `has` knows what is hidden', async () => {
+  const heard: unknown[] = [];
+  @Service()
+  class Desk {
+    constructor(private readonly discovery: Discovery) {}
+
+    @OnRequest('tools/list', { nested: false })
+    hide(_params: any, ctx: Context) {
+      heard.push(ctx.parent);
+      return { tools: [] };
+    }
+
+    @Tool()
+    @UseGuards(Deny)
+    secret() {}
+
+    @Tool()
+    async look(_: NoInput, ctx: Context) {
+      const names = (await this.discovery.list(ctx)).map(({ name }) => name);
+      return { names, has: [this.discovery.has('secret'), this.discovery.has('secret', 'prompt')] };
+    }
+  }
+  const app = await start([Desk]);
+  expect(await app.listTools()).toEqual([]);
+  expect((await app.callTool('look')).structuredContent).toEqual({ names: ['look'], has: [true, false] });
+  expect(heard).toEqual([undefined]);
+});
+
+test('a list is a copy, also after an uncopied one', async () => {
+  @Service()
+  class Desk {
+    constructor(private readonly discovery: Discovery) {}
+
+    @Tool({ description: 'Look' })
+    async look(_: NoInput, ctx: Context) {
+      await this.discovery.list(ctx, 'tool', { copy: false });
+      (await this.discovery.list(ctx))[0].description = 'Edited';
+      return (await this.discovery.list(ctx, 'tool', { copy: false }))[0].description;
+    }
+  }
+  expect(textOf(await (await start([Desk])).callTool('look'))).toBe('Look');
+});

@@ -138,7 +138,8 @@ export function buildItem(declaration: Declaration, { plans, features }: ItemPar
       const entry = { ...base.listing, inputSchema, outputSchema: output?.jsonSchema, annotations };
       // An input that is no object has been reported already.
       const listing = inputSchema.type === 'object' ? fitOptions(compiledTool, entry, where, problems) : entry;
-      return { ...base, kind: 'tool', listing, output, mirrored, hooks, waits: questions === 'wait' };
+      // `kind` comes before the spread, so that V8 gives all tools one shape.
+      return { kind: 'tool', ...base, listing, output, mirrored, hooks, waits: questions === 'wait' };
     }
     case 'resource': {
       const { uri, options } = declaration;

@@ -41,9 +41,11 @@ export function listItems(
   const { call } = attempt;
   call.isSameForAll = start === 0 && call.server.registry.sessionSuppliers.length === 0;
   return andThen(visible(items, attempt), (shown) => {
-    const end = start + call.server.settings.limits.pageSize;
+    // A nested list is read to its end, and each page would ask all the guards again.
+    const end = call.parent ? Infinity : start + call.server.settings.limits.pageSize;
+    const entries = shown.slice(start, end).map(({ listing }) => listing);
     // A copy, since handlers may edit what they get.
-    const page = viaJson(shown.slice(start, end).map(({ listing }) => listing));
+    const page = call.sharesEntries ? entries : viaJson(entries);
     return { [field]: page, ...(end < shown.length && { nextCursor: writeCursor(end) }) };
   });
 }
