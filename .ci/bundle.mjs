@@ -9,7 +9,7 @@ const library = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).e
 const commandLine = ['cli/bin', 'cli/build/launcher', 'cli/register', 'cli/loader/hooks', 'cli/watch/child'];
 
 /** The dependencies that have no CommonJS build, each with its licence file. */
-const ESM_ONLY = { jose: 'LICENSE.md', 'string-argv': 'LICENSE' };
+const ESM_ONLY = { jose: 'LICENSE.md', stemmer: 'license', 'string-argv': 'LICENSE' };
 
 function link(entries, inlined, output) {
   const isInlined = (id) => ['@oxc-project', ...inlined].includes(id.split('/')[0]);

@@ -58,3 +58,16 @@ test.concurrent('--ignore leaves warnings out, so that --strict passes', async (
   expect([some.code, JSON.parse(some.stdout).warnings]).toMatchObject([1, [{ code: last }]]);
   expect([all.code, JSON.parse(all.stdout).warnings]).toEqual([0, []]);
 });
+
+test('many tools are no fault behind a search', async () => {
+  const app = `import { Catalog, defineModule } from 'ferrule';
+import { toolSearch } from 'ferrule/search';
+const useFactory = (catalog: Catalog) => {
+  for (let n = 0; n < 150; n++) catalog.add({ kind: 'tool', name: 't' + n, description: 'A tool', handler: () => n });
+};
+export default defineModule({ imports: [toolSearch()], providers: [{ provide: 't', inject: [Catalog], useFactory }] });`;
+  const { stdout } = await ferrule(['check', 'app.ts', '--start', '--json'], { cwd: project({ 'app.ts': app }) });
+  const { tools, warnings } = JSON.parse(stdout);
+  expect(tools).toHaveLength(152);
+  expect(warnings).toEqual([]);
+});

@@ -2,6 +2,7 @@
 // little.
 import type { Settings } from '../../common/settings.js';
 import type { Warning } from '../../common/warnings.js';
+import { SEARCH_TOOLS } from '../../features/search/reach.js';
 import { fieldsOf, type Item } from '../../mcp/catalog/items.js';
 import { isObject, viaJson } from '../../util/json.js';
 import { type Advice, onInput, onOutput } from './schemas.js';
@@ -55,9 +56,13 @@ function* onItem(item: Item, server: string): Generator<Advice> {
 
 function* onServer(items: readonly Item[], instructions = ''): Generator<Advice> {
   const { length: count } = items.filter(({ kind }) => kind === 'tool');
-  if (count > MAX_TOOLS) {
+  const isSearched = items.some(({ kind, key }) => kind === 'tool' && key === SEARCH_TOOLS);
+  if (count > MAX_TOOLS && !isSearched) {
     const limits = `Cursor takes ${MAX_TOOLS} from all its servers, and OpenAI and VS Code 128`;
-    yield ['TOO_MANY_TOOLS', `has ${count} tools. ${limits}. Merge some, or offer fewer with the \`tools\` option.`];
+    yield [
+      'TOO_MANY_TOOLS',
+      `has ${count} tools. ${limits}. Add ferrule/search, or offer fewer with the \`tools\` option.`,
+    ];
   }
   if (instructions.length > MAX_INSTRUCTIONS_LENGTH) {
     const limit = `Claude Code cuts them at ${MAX_INSTRUCTIONS_LENGTH}`;

@@ -1,0 +1,2 @@
+export { toolSearch } from './module.js';
+export type { ToolSearchOptions } from './options.js';
