@@ -9,7 +9,7 @@ export { Content } from './api/content.js';
 export type { AcpContext, AcpPeer, Context, Elicited, Guard, Interceptor } from './api/context.js';
 export { Discovery, type MarkedMethod } from './api/discovery.js';
 export { ErrorCode, RpcError, ToolError } from './api/errors.js';
-export type { CustomDecorator, ItemInfo } from './api/item-info.js';
+export type { CustomDecorator, DecoratorReport, DecoratorUse, ItemInfo } from './api/item-info.js';
 export type { Limits } from './api/limits.js';
 export { Logger } from './api/log.js';
 export type {

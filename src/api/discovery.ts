@@ -9,6 +9,8 @@ export interface MarkedMethod<T> {
   readonly name: string;
   /** Set if it is also a tool, a resource, a prompt or a handler. */
   readonly item?: ItemInfo;
+  /** All that it is served as, such as a tool under each of two names. `item` is the first. */
+  readonly items: readonly ItemInfo[];
   readonly value: DecoratorValue<T>;
   /**
    * Runs its guards, its interceptors and then the method, in the scope of `ctx`. Without `ctx` it gets a scope of

@@ -1,5 +1,6 @@
 import type { Annotations, ToolAnnotations } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../util/json.js';
+import type { BootCode } from './boot-error.js';
 import type { ItemKind } from './built-ins.js';
 
 /** What `createDecorator` makes: a decorator for a method, a class or a module. */
@@ -23,4 +24,20 @@ export interface ItemInfo {
   readonly meta: Readonly<JsonObject> | undefined;
   /** The nearest value of a decorator: the method's, then its class's, then its modules' from the inside out. */
   get<T>(decorator: CustomDecorator<T>): DecoratorValue<T> | undefined;
+}
+
+/** One place that a custom decorator covers, as its `check` and its `meta` see it. */
+export interface DecoratorUse {
+  /** What it covers. A method with no role is a handler. */
+  readonly item: Pick<ItemInfo, 'kind' | 'name' | 'uri'>;
+  /** False if it stands on the class or on a module. */
+  readonly isOnMethod: boolean;
+}
+
+/** How a custom decorator's `check` reports a mistake. Boot adds the class and the method. */
+export interface DecoratorReport {
+  /** Adds a boot error. */
+  error(code: BootCode, message: string, fix: string): void;
+  /** Adds a boot warning. */
+  warn(code: string, message: string, fix: string): void;
 }

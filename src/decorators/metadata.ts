@@ -1,6 +1,7 @@
 import 'reflect-metadata';
 import { BootError } from '../api/boot-error.js';
 import type { Guard, Interceptor } from '../api/context.js';
+import type { DecoratorReport, DecoratorUse } from '../api/item-info.js';
 import type { Protocol, Side } from '../api/methods.js';
 import type { PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
 import type { Class, SchemaSource } from '../api/schema-source.js';
@@ -32,8 +33,10 @@ export type MethodRole =
 /** One use of a custom decorator. */
 export interface Mark {
   readonly value: unknown;
+  readonly isOnMethod: boolean;
   readonly findModule: (() => unknown) | undefined;
-  readonly meta: ((value: unknown) => JsonObject) | undefined;
+  readonly meta: ((value: unknown, use: DecoratorUse) => JsonObject | undefined) | undefined;
+  readonly check: ((value: unknown, use: DecoratorUse, report: DecoratorReport) => void) | undefined;
 }
 
 /** What covers a method, all the methods of a class, or everything under a module. */

@@ -44,20 +44,25 @@ export class AppDiscovery extends Discovery {
   }
 
   methods<T>(decorator: CustomDecorator<T>): MarkedMethod<T>[] {
-    const marked = this.routes.filter(({ target }) => target.marks.has(decorator));
     // A method with several roles is still one method.
-    return marked
-      .filter(({ member }, index) => member !== marked[index - 1]?.member)
-      .map((route) => {
-        const { kind, target } = route;
-        const isServed = isItemRole(route) || kind === 'request' || kind === 'notification';
-        return {
-          name: target.name,
-          ...(isServed && { item: target.item }),
-          value: target.item.get(decorator) as DecoratorValue<T>,
-          call: (input, ctx) => this.#call(route, input, ctx),
-        };
-      });
+    const methods: [Route, ...Route[]][] = [];
+    for (const route of this.routes.filter(({ target }) => target.marks.has(decorator))) {
+      const last = methods.at(-1);
+      if (last?.[0].member === route.member) last.push(route);
+      else methods.push([route]);
+    }
+    return methods.map((roles) => {
+      const [route] = roles;
+      const { target } = route;
+      const items = roles.filter(isServed).map((role) => role.target.item);
+      return {
+        name: target.name,
+        ...(isServed(route) && { item: target.item }),
+        items,
+        value: target.item.get(decorator) as DecoratorValue<T>,
+        call: (input, ctx) => this.#call(route, input, ctx),
+      };
+    });
   }
 
   async list<Kind extends keyof ListEntries = 'tool'>(
@@ -152,6 +157,7 @@ export class AppDiscovery extends Discovery {
   }
 }
 
+const isServed = (route: Route) => isItemRole(route) || route.kind === 'request' || route.kind === 'notification';
 const scopesOf = (route: Route) => (isItemRole(route) ? (route.options.scopes ?? []) : []);
 
 /** Runs a nested attempt under question and `once` keys of its own. If it fails, the same one made again is a retry. */

@@ -56,8 +56,8 @@ export class ItemSupplier {
     const problems = new Problems();
     const owner = renamed(this.asker, facts.name);
     const rules = this.book.rulesFor(owner, own, where, problems);
+    const item = describeItem(rules, facts, { where, problems, warnings: this.server.warnings });
     problems.check();
-    const item = describeItem(rules, facts);
     // V8 gives each object that begins with a spread a shape of its own, which makes a long list slow to walk.
     return { owner, where, name: facts.name, parameterTypes: [], needsSession: false, item, invoke, ...rules };
   }

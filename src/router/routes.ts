@@ -52,7 +52,7 @@ export function findRoutes(graph: ServiceGraph, book: RuleBook, problems: Proble
       };
       const roles = member.roles.filter((role) => !isHook(role));
       return (roles.length > 0 ? roles : [MARKED]).map((role) => {
-        const item = describeItem(rules, factsOf(role, base.name, prefixOf(type)));
+        const item = describeItem(rules, factsOf(role, base.name, prefixOf(type)), { where, problems, warnings });
         return { ...role, service, member, target: { ...base, item, invoke } };
       });
     });

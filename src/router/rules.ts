@@ -1,6 +1,7 @@
 import type { ItemInfo } from '../api/item-info.js';
 import type { Class } from '../api/schema-source.js';
 import type { Problems } from '../common/problems.js';
+import type { Warnings } from '../common/warnings.js';
 import type { ServiceGraph } from '../container/graph.js';
 import type { ModuleNode } from '../container/module-graph.js';
 import { type Asker, modulesOf, type Recipe, renamed } from '../container/recipe.js';
@@ -85,9 +86,31 @@ export class RuleBook {
 /** What is known of an item before its decorators are read. */
 export type ItemFacts = Partial<Omit<ItemInfo, 'get'>> & Pick<ItemInfo, 'kind' | 'name'>;
 
+/** Where the mistakes of one method or item are reported. */
+interface Findings {
+  readonly where: string;
+  readonly problems: Problems;
+  readonly warnings: Warnings;
+}
+
+/** Lets a custom decorator check one of its uses, and gives what it adds to `_meta` there. */
+function applyMark({ value, isOnMethod, check, meta }: Mark, { kind, name, uri }: ItemFacts, findings: Findings) {
+  const { where, problems, warnings } = findings;
+  const use = { item: { kind, name, uri }, isOnMethod };
+  const state = { isRefused: false };
+  check?.(value, use, {
+    error(code, message, fix) {
+      state.isRefused = true;
+      problems.add(code, where, `${message} ${fix}`);
+    },
+    warn: (code, message, fix) => warnings.addForeign({ code, where, message: `${message} ${fix}` }),
+  });
+  return state.isRefused || kind === 'handler' ? undefined : meta?.(value, use);
+}
+
 /** What `ctx.item` says of something. Its custom decorators' `meta` is laid over the given one. */
-export function describeItem({ marks }: Rules, facts: ItemFacts): ItemInfo {
-  const added = facts.kind === 'handler' ? [] : [...marks.values()].map(({ value, meta }) => meta?.(value));
+export function describeItem({ marks }: Rules, facts: ItemFacts, findings: Findings): ItemInfo {
+  const added = [...marks.values()].map((mark) => applyMark(mark, facts, findings));
   return Object.freeze({
     annotations: undefined,
     get: (decorator: object) => marks.get(decorator)?.value as never,

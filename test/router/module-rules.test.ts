@@ -6,6 +6,7 @@ import {
   type Context,
   createDecorator,
   defineModule,
+  Discovery,
   ListResources,
   Module,
   mount,
@@ -29,7 +30,7 @@ import { start, toolNames } from '../support/apps.js';
 import { bootErrorOf } from '../support/boot.js';
 import { closing } from '../support/clean-up.js';
 import { ERAS, LEGACY, textOf } from '../support/mcp-messages.js';
-import { moduleOf } from '../support/modules.js';
+import { classWith, moduleOf } from '../support/modules.js';
 import { gate } from '../support/waiting.js';
 import { startWatched } from '../support/warnings.js';
 
@@ -270,6 +271,42 @@ describe('a custom decorator', () => {
       merged,
     ]);
     expect(meta).toEqual({ ui: { size: 1 }, own: true });
+  });
+
+  test('checks each of its uses at boot, and is asked for no meta after an error', async () => {
+    const asked: unknown[] = [];
+    const Size = createDecorator<number>({
+      check(size, _use, report) {
+        if (size < 0) report.error('BAD_OPTION', 'is negative.', 'Give more.');
+        if (size > 9) report.warn('LARGE', 'is large.', 'Give less.');
+      },
+      meta: (size, { item, isOnMethod }) => void asked.push([size, item.kind, item.name, isOnMethod]),
+    });
+    const { problems } = await bootErrorOf(() => start([classWith(Tool(), Size(-1))]));
+    expect(problems).toEqual([{ code: 'BAD_OPTION', where: 'Subject.run', message: 'is negative. Give more.' }]);
+    expect(asked).toEqual([]);
+
+    @Service()
+    @Size(1)
+    class Sized {
+      @Tool() @Size(10) own() {}
+      @Prompt() shared() {
+        return '';
+      }
+    }
+    const { app, lines } = await startWatched([Sized]);
+    expect(lines()).toEqual(['Sized.own: is large. Give less. [LARGE]']);
+    expect(asked).toEqual([
+      [10, 'tool', 'own', true],
+      [1, 'prompt', 'shared', false],
+    ]);
+    expect((await app.listTools())[0]).not.toHaveProperty('_meta');
+  });
+
+  test('is found once on a method with two roles, with both its items', async () => {
+    const app = await start([classWith(Tool({ name: 'a' }), Prompt({ name: 'b' }), Level('x'))]);
+    const found = app.get(Discovery).methods(Level);
+    expect(found.map(({ items }) => items.map(({ name }) => name).sort())).toEqual([['a', 'b']]);
   });
 
   test('brings its module only if it is used, and puts what it marks under the guards of that module', async () => {
