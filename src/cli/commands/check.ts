@@ -5,6 +5,7 @@ import type { Warning } from '../../common/warnings.js';
 import { App } from '../../server/app.js';
 import { toJson } from '../../util/json.js';
 import { warningsAbout } from '../advice/items.js';
+import { warningsAboutViews } from '../advice/views.js';
 import { type ChainReport, reportChains } from '../chain-report.js';
 import { Exit } from '../failure.js';
 import { loadModuleFile } from '../module-file.js';
@@ -36,7 +37,7 @@ const LOGGER: Logger = {
   warn: (fields, message) => 'code' in fields || stderrLogger.warn(fields, message),
 };
 
-function inspect(app: App, budget = Infinity): Report {
+function inspect(app: App, { budget = Infinity, start = false }: CheckFlags): Report {
   const { registry, settings } = app;
   const tools = registry.list('tool');
   const items = [...tools, ...registry.list('resource'), ...registry.list('prompt')];
@@ -49,22 +50,27 @@ function inspect(app: App, budget = Infinity): Report {
         where: target.where,
         message: `is listed in ${bytes} bytes, and the budget is ${budget}. Shorten its descriptions, or split it.`,
       })),
-    warnings: [...app.warnings.all, ...warningsAbout(items, settings)],
+    warnings: [
+      ...app.warnings.all,
+      ...warningsAbout(items, settings),
+      ...warningsAboutViews(app, start || !registry.canGrow),
+    ],
     tools: sizes.map(({ key, bytes }) => ({ name: key, bytes })),
     chains: reportChains(app, items),
     notes: [],
   };
 }
 
-async function reportOn(file: string, { budget, start }: CheckFlags): Promise<Report> {
+async function reportOn(file: string, flags: CheckFlags): Promise<Report> {
+  const { start } = flags;
   try {
     const { module, options } = await loadModuleFile(file);
     // With the real backend, it would take tasks from the replicas that serve.
     const app = new App(module, { ...options, logger: LOGGER, ...(start && { backend: undefined }) });
-    if (!start) return { ...inspect(app, budget), notes: app.learnsAtStart ? [NOT_STARTED] : [] };
+    if (!start) return { ...inspect(app, flags), notes: app.learnsAtStart ? [NOT_STARTED] : [] };
     const release = await app.lease();
     try {
-      return inspect(app, budget);
+      return inspect(app, flags);
     } finally {
       await release();
     }

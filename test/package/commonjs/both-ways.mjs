@@ -1,11 +1,12 @@
 // Loads each entry point with `import` and with `require`, and makes one app of both.
 import assert from 'node:assert/strict';
 import * as ferrule from 'ferrule';
+import * as apps from 'ferrule/apps';
 import * as redis from 'ferrule/redis';
 import * as testing from 'ferrule/testing';
 import required from './required.cjs';
 
-for (const [index, imported] of [ferrule, testing, redis].entries())
+for (const [index, imported] of [ferrule, testing, redis, apps].entries())
   for (const name of Object.keys(imported))
     assert.equal(required[index][name], imported[name], `${name} is two things`);
 

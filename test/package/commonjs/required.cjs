@@ -1,1 +1,1 @@
-module.exports = [require('ferrule'), require('ferrule/testing'), require('ferrule/redis')];
+module.exports = [require('ferrule'), require('ferrule/testing'), require('ferrule/redis'), require('ferrule/apps')];
