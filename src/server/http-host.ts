@@ -1,7 +1,4 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ResourceServer } from '../auth/resource-server.js';
 import { messageOf, shuttingDown } from '../common/errors.js';
 import { checkOptionNames } from '../common/option-names.js';
@@ -9,16 +6,15 @@ import { Problems } from '../common/problems.js';
 import { McpConnection } from '../mcp/connection.js';
 import { HttpEndpoint } from '../mcp/http/endpoint.js';
 import { FetchExchange } from '../transport/fetch-http.js';
-import { type HttpExchange, isLoopback } from '../transport/http.js';
+import type { HttpExchange } from '../transport/http.js';
+import { type HttpListener, listenOnPort } from '../transport/http-listener.js';
 import { NodeExchange } from '../transport/node-http.js';
 import { acceptWebSocket } from '../transport/web-socket.js';
-import { within } from '../util/awaitable.js';
 import { refuseInWorkerd } from '../util/workerd.js';
 import type { App } from './app.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 import { type PublicPages, servePublicPage } from './public-pages.js';
-import { WebSocketOnlyRequest } from './web-socket-only.js';
 
 /** Where to serve HTTP. */
 export interface ListenOptions {
@@ -30,16 +26,11 @@ export interface ListenOptions {
   path?: string;
 }
 
-/** Longer than the 60 s after which load balancers commonly drop an idle connection, so that they close it first. */
-const KEEP_ALIVE_MS = 65_000;
-/** How long the last replies get to reach slow clients. */
-const LINGER_MS = 1000;
-
 /** An app's MCP endpoint, on a port of its own or inside another framework. */
 export class HttpHost {
   readonly #endpoint: HttpEndpoint;
   readonly #pages: PublicPages;
-  readonly #listeners: ReturnType<typeof createServer>[] = [];
+  readonly #listeners: HttpListener[] = [];
   #isStarted = false;
 
   constructor(
@@ -79,29 +70,25 @@ export class HttpHost {
     const problems = new Problems();
     checkOptionNames(where, ['port', 'host', 'path'], 'listen', problems);
     problems.check();
-    const { port, host = '127.0.0.1', path: given = '/mcp' } = where;
+    const { path: given = '/mcp' } = where;
     const { limits, logger } = this.app.settings;
     const path = given.replace(/^\/?/, '/');
     await this.#start();
-    const serving = { keepAliveTimeout: KEEP_ALIVE_MS, IncomingMessage: WebSocketOnlyRequest };
-    const listener = createServer(serving, (request, response) =>
-      this.#serve(new NodeExchange(request, response), path),
+    const listener = await listenOnPort(
+      where,
+      (http) => this.#serve(http, path),
+      (upgrade) =>
+        void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
+          if (this.lifecycle.isClosing) throw shuttingDown();
+          return acceptWebSocket(upgrade, 'mcp', origin, limits, budget, onLink);
+        }),
     );
-    listener.on('upgrade', (request, socket, head) => {
-      const upgrade = { request, socket, head };
-      void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
-        if (this.lifecycle.isClosing) throw shuttingDown();
-        return acceptWebSocket(upgrade, origin, limits, budget, onLink);
-      });
-    });
-    await once(listener.listen(port, host), 'listening');
     this.#listeners.push(listener);
     this.lifecycle.hearSignals();
 
-    const bound = listener.address() as AddressInfo;
-    if (!this.options.auth && !isLoopback(bound.address))
-      logger.warn({}, `Listening on ${host} without \`auth\`: anyone who can reach it can use every tool`);
-    return { url: `http://${host.includes(':') ? `[${host}]` : host}:${bound.port}${path}` };
+    if (!this.options.auth && !listener.isLoopback)
+      logger.warn({}, `Listening on ${listener.origin} without \`auth\`: anyone who can reach it can use every tool`);
+    return { url: listener.origin + path };
   }
 
   #serve(http: HttpExchange, path?: string): void {
@@ -130,12 +117,6 @@ export class HttpHost {
     // The port stays open while requests drain, since the answer to a question comes by a new request.
     await this.app.mcp.drain();
     await this.#endpoint.close();
-    await yieldToEventLoop();
-    await Promise.all(
-      this.#listeners.map(async (listener) => {
-        await within(LINGER_MS, once(listener.close(), 'close'));
-        listener.closeAllConnections();
-      }),
-    );
+    await Promise.all(this.#listeners.map((listener) => listener.close()));
   }
 }

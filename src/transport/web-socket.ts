@@ -142,6 +142,7 @@ class WebSocketLink implements Link {
 /** Completes a WebSocket handshake, and hands over the link. A bad handshake is answered, and gives none. */
 export async function acceptWebSocket(
   { request, socket, head }: Upgrade,
+  subprotocol: string,
   origin: Origin,
   limits: Limits,
   budgets: Budgets,
@@ -155,7 +156,7 @@ export async function acceptWebSocket(
     autoPong: false,
     maxPayload,
     WebSocket: SizeLimitedSocket,
-    handleProtocols: (offered) => offered.has('mcp') && 'mcp',
+    handleProtocols: (offered) => offered.has(subprotocol) && subprotocol,
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
     webSocket.maxBytes = maxPayload;
