@@ -1,7 +1,8 @@
 import type { JWTPayload } from 'jose';
-import type { JwtOptions, VerifiedToken } from './options.js';
+import type { JwtOptions } from './options.js';
 import { invalidToken } from './refusals.js';
 import { isIssuerOf } from './tenants.js';
+import type { JwtCaller } from './verified-tokens.js';
 
 /** RFC 9068 has `scope`. Entra and Okta have `scp`. */
 const SCOPE_CLAIMS = ['scope', 'scp'];
@@ -24,7 +25,7 @@ function scopesIn(claims: JWTPayload, name: string): string[] {
 }
 
 /** Gives the function that reads the caller from a JWT's claims. That throws for a token that is not meant for us. */
-export function claimsReader(options: JwtOptions): (claims: JWTPayload) => VerifiedToken & { issuer: string } {
+export function claimsReader(options: JwtOptions): (claims: JWTPayload) => JwtCaller {
   const { resource, audience, tokenIssuers = [options.issuer], scopeClaims = SCOPE_CLAIMS } = options;
   // Clients send the resource as a parsed URL, which gives a bare host a slash.
   const audiences = new Set<unknown>([audience ?? [resource, new URL(resource).href]].flat());

@@ -5,6 +5,7 @@ import { messageOf } from '../common/errors.js';
 import { valueAt } from '../util/json.js';
 import { isSecureUrl, type JwtOptions } from './options.js';
 import { ANY_TENANT, tenantOf } from './tenants.js';
+import { VerifiedTokens } from './verified-tokens.js';
 
 const FETCH_TIMEOUT_MS = 5000;
 /** Keys older than this are fetched again, and stay in use until the new ones come. */
@@ -64,6 +65,7 @@ export class IssuerKeys {
   #keys: JWTVerifyGetKey | undefined;
   /** The keys that are for one tenant alone. */
   #tenantKeys: { kid?: string; tenant?: string }[] = [];
+  #verified: VerifiedTokens | undefined;
   #fetchedAt = -Infinity;
   #triedAt = -Infinity;
   /** The latest fetch, which resolves to whether it worked. */
@@ -75,10 +77,8 @@ export class IssuerKeys {
   ) {}
 
   readonly find: JWTVerifyGetKey = async (header, token) => {
-    const age = Date.now() - this.#fetchedAt;
-    if (age > FRESH_MS) void this.#refresh();
     try {
-      if (this.#keys && age < USABLE_MS) return await this.#keys(header, token);
+      if (this.#areUsable() && this.#keys) return await this.#keys(header, token);
     } catch (error) {
       // The issuer may have a new key.
       if (!(error instanceof JWKSNoMatchingKey)) throw error;
@@ -87,9 +87,21 @@ export class IssuerKeys {
     return this.#keys(header, token);
   };
 
+  /** The tokens that the keys now in use have verified. Unset while there are no such keys. */
+  verified(): VerifiedTokens | undefined {
+    return this.#areUsable() ? this.#verified : undefined;
+  }
+
   /** Tenants share a set of keys, in which one that names a tenant's issuer signs for no other. */
   maySignFor(kid: string | undefined, issuer: string): boolean {
     return this.#tenantKeys.every((key) => (kid !== undefined && key.kid !== kid) || key.tenant === tenantOf(issuer));
+  }
+
+  /** Asking also starts a fetch, if one is due. */
+  #areUsable(): boolean {
+    const age = Date.now() - this.#fetchedAt;
+    if (age > FRESH_MS) void this.#refresh();
+    return age < USABLE_MS;
   }
 
   #refresh(): Promise<boolean> {
@@ -103,6 +115,7 @@ export class IssuerKeys {
     try {
       const set = (await fetchJson(jwksUri ?? (await discoverJwksUri(this.options)))) as JSONWebKeySet;
       this.#keys = createLocalJWKSet(set);
+      this.#verified = new VerifiedTokens();
       this.#tenantKeys = set.keys.flatMap((key) => {
         const named = valueAt(key, 'issuer');
         return typeof named === 'string' && !named.includes(ANY_TENANT)

@@ -4,6 +4,7 @@ import { claimsReader } from './claims.js';
 import { IssuerKeys, KeysUnavailable } from './issuer-keys.js';
 import { type JwtOptions, PUBLIC_KEY_ALGORITHMS, type Verify } from './options.js';
 import { cannotVerify, invalidToken } from './refusals.js';
+import type { JwtCaller, VerifiedTokens } from './verified-tokens.js';
 
 /** For an issuer whose clock is ahead of ours. Expiry gets no such grace. */
 const CLOCK_TOLERANCE_S = 30;
@@ -50,7 +51,7 @@ export function jwtVerifier(options: JwtOptions, logger: Logger): Verify {
     }
   }
 
-  return async (token) => {
+  async function verify(token: string, verified: VerifiedTokens | undefined): Promise<JwtCaller> {
     const { payload, protectedHeader } = await open(token).catch((error: unknown) => {
       if (error instanceof KeysUnavailable) throw cannotVerify();
       throw error instanceof errors.JOSEError ? invalidToken(faultOf(error)) : error;
@@ -58,6 +59,13 @@ export function jwtVerifier(options: JwtOptions, logger: Logger): Verify {
     const caller = callerIn(payload);
     if (tokenIssuers && !keys.maySignFor(protectedHeader.kid, caller.issuer))
       throw invalidToken('is not signed by the issuer');
+    verified?.add(token, caller);
     return caller;
+  }
+
+  return (token) => {
+    // It is taken first, so that a token which the old keys verify during a fetch is forgotten with them.
+    const verified = keys.verified();
+    return verified?.find(token) ?? verify(token, verified);
   };
 }
