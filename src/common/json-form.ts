@@ -4,6 +4,7 @@ import { messageOf, shownMessageOf } from './errors.js';
 import type { Settings } from './settings.js';
 import { isPending } from '../util/awaitable.js';
 import { bytesOf } from '../util/base64.js';
+import { isoDate } from '../util/iso-date.js';
 import { isObject, type JsonObject } from '../util/json.js';
 import { Misfit } from '../util/misfit.js';
 
@@ -75,6 +76,8 @@ function fieldsOfMap(map: Map<unknown, unknown>): JsonObject {
 export function jsonForm(value: object, sender: Sender): unknown {
   const { toJSON } = value as { toJSON?: unknown };
   if (typeof toJSON !== 'function' && (isPlain(value) || Array.isArray(value))) return value;
+  const date = isoDate(value);
+  if (date !== undefined) return date;
   const bytes = bytesOf(value);
   if (bytes) return holdsNumbers(value) ? Array.from(value) : bytes.toString('base64');
   if (typeof toJSON === 'function') {

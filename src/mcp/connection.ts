@@ -19,6 +19,7 @@ import type { ClientProfile } from './eras/era.js';
 import { LEGACY_ERA, legacyProfile } from './eras/legacy.js';
 import { BATCH_VERSION } from './eras/versions.js';
 import { initialize } from './methods/built-in.js';
+import { reusingJson } from './methods/data-results.js';
 import { mcpOperation } from './operation.js';
 import type { McpServer } from './server.js';
 import { SessionWeight } from './session-weight.js';
@@ -189,7 +190,8 @@ export class McpConnection implements Connection, Listener {
       const result = call.resultOf(returned, chain);
       const { era, version } = client;
       const finished = era.sealResult(method, era.fitContent(method, result, version), server.settings.info);
-      return call.isSameForAll && !chain ? server.listCache.keep(call, finished, revision) : finished;
+      if (chain) return finished;
+      return call.isSameForAll ? server.listCache.keep(call, finished, revision) : reusingJson(result, finished);
     });
   }
 

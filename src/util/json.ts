@@ -70,13 +70,10 @@ export function heapBytes(parsed: unknown): number {
   return bytes;
 }
 
-/** A result that is serialised once and sent many times. */
+/** A result that is serialised already, and goes on the wire as it is. */
 export class Serialised {
-  readonly text: string;
-
-  constructor(value: unknown) {
-    this.text = toWireJson(value);
-  }
+  /** `text` is as `toWireJson` would give it. */
+  constructor(readonly text: string) {}
 
   toJSON(): unknown {
     return JSON.parse(this.text);

@@ -1,4 +1,4 @@
-import { type JsonObject, Serialised } from '../../util/json.js';
+import { type JsonObject, Serialised, toWireJson } from '../../util/json.js';
 import type { McpCall } from '../call.js';
 import type { ItemRegistry } from './item-registry.js';
 
@@ -15,7 +15,7 @@ export class ListCache {
 
   /** `revision` is the catalog's, from before the list was made. */
   keep({ method, client }: McpCall, finished: JsonObject, revision: number): Serialised {
-    const result = new Serialised(finished);
+    const result = new Serialised(toWireJson(finished));
     const byVersion = this.#byMethod.get(method) ?? new Map<string, { revision: number; result: Serialised }>();
     this.#byMethod.set(method, byVersion.set(client.version, { revision, result }));
     return result;

@@ -10,6 +10,7 @@ import type { ToolItem } from '../catalog/items.js';
 import { checkArgumentHeaders } from '../http/mirrored-headers.js';
 import type { Sender } from '../../common/json-form.js';
 import { fitResult } from '../outgoing/messages.js';
+import { dataResult } from './data-results.js';
 import { looksLikeResult, warnOfPlainResult } from './plain-results.js';
 import { blocksOf, jsonText, refuseBytes, returnedData, textBlock } from './results.js';
 
@@ -21,10 +22,7 @@ function structured({ output }: ToolItem, value: unknown, attempt: McpAttempt, s
     // A plan's result is plain data already.
     const data = checked !== undefined ? checked : returnedData(output ? undefined : value, sender);
     const isObjectType = output ? output.jsonSchema.type === 'object' : isObject(data);
-    return {
-      content: [textBlock(jsonText(data))],
-      structuredContent: attempt.call.client.era.structuredOutput(data, isObjectType),
-    };
+    return dataResult(data, attempt.call.client.era.structuredOutput(data, isObjectType));
   });
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from '../../common/errors.js';
 import { checkReadable, jsonForm, type Sender } from '../../common/json-form.js';
 import { bytesOf } from '../../util/base64.js';
+import { isoDate } from '../../util/iso-date.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { isPlain, put } from './data.js';
 import type { Faults } from './faults.js';
@@ -55,6 +56,9 @@ class Cutter {
     if (value == null && shape.null) return null;
     if (shape.lone && value != null && !isList(value)) return this.#lone(value, shape, shape.items as Shape);
     if (typeof value !== 'object' || value === null) return this.#misfit(value, shape);
+    // Text that we write ourselves need not be read again to see that it is a date.
+    const date = shape.date && !shape.values && isoDate(value);
+    if (date) return date;
 
     if (this.#path.length >= MAX_DEPTH) {
       this.faults.reject(this.#path.slice(0, 4), `holds a cycle, or is nested deeper than ${MAX_DEPTH} levels`);
