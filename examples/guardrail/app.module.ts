@@ -1,6 +1,8 @@
 import { Module } from 'ferrule';
+import { Approvals } from './approvals.js';
 import { Files } from './files.js';
 import { Guardrail } from './guardrail.js';
+import { PermissionRequests } from './permission-requests.js';
 import { readRules, Rules } from './rules.js';
 import { ToolCalls } from './tool-calls.js';
 import { TrailTool } from './trail-tool.js';
@@ -12,6 +14,8 @@ import { TrailTool } from './trail-tool.js';
   instructions: 'Rules limit the files and commands that you may use. When one is denied, audit_trail says why.',
   providers: [
     Guardrail,
+    PermissionRequests,
+    Approvals,
     ToolCalls,
     TrailTool,
     { provide: Files, useFactory: () => Files.fromEnvironment() },

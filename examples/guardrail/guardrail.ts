@@ -6,22 +6,18 @@ import {
   type Next,
   OnRequest,
   type Params,
-  Permission,
-  type Result,
   RpcError,
   Service,
 } from 'ferrule';
+import { Approvals } from './approvals.js';
 import { CommandLine } from './command-line.js';
 import { Policy } from './policy.js';
-import { Referee, type Wish } from './referee.js';
-import { ToolCalls } from './tool-calls.js';
+import { Referee, refusal, type Wish } from './referee.js';
+import { deny } from './ruling.js';
 
-type Ask = 'session/request_permission';
 type Read = 'fs/read_text_file';
 type Write = 'fs/write_text_file';
 type Run = 'terminal/create';
-
-const refusal = (reason: string) => `Denied by the guardrail: ${reason}`;
 
 /** Stands in every way by which an agent acts through the editor, whether or not it asked for permission first. */
 @Service({ scope: 'session' })
@@ -29,63 +25,47 @@ export class Guardrail {
   constructor(
     private readonly policy: Policy,
     private readonly referee: Referee,
-    private readonly toolCalls: ToolCalls,
+    private readonly approvals: Approvals,
   ) {}
-
-  @OnRequest('session/request_permission')
-  async review(params: Params<Ask>, ctx: AcpContext): Promise<Result<Ask>> {
-    const toolCall = this.toolCalls.describe(params.sessionId, params.toolCall);
-    // After an "always" the agent would stop asking, and the rules would no longer be heard.
-    const options = params.options.filter(({ kind }) => kind !== 'allow_always');
-    const approvals = options.filter(({ kind }) => kind === 'allow_once');
-    let answer: Result<Ask> | undefined;
-
-    const { allowed } = await this.referee.decide(ctx, {
-      subject: toolCall.title ?? params.toolCall.toolCallId,
-      ruling: this.policy.onToolCall(toolCall, approvals.length),
-      async ask(signal) {
-        const reply = await ctx.client.request('session/request_permission', { ...params, options }, { signal });
-        const { outcome } = reply;
-        const chosen = options.find(({ optionId }) => outcome.outcome === 'selected' && optionId === outcome.optionId);
-        if (chosen ?? outcome.outcome === 'cancelled') answer = reply;
-        return chosen?.kind === 'allow_once';
-      },
-    });
-    return answer ?? (allowed ? Permission.allow(params) : Permission.reject(params));
-  }
 
   @OnRequest('fs/read_text_file')
   async read({ path }: Params<Read>, ctx: AcpContext, next: Next<Read>) {
-    await this.#require(ctx, { subject: `Read ${path}`, ruling: this.policy.onFile('read', path) });
+    const isApproved = this.approvals.useForFile('read', path);
+    await this.#require(ctx, { subject: `Read ${path}`, ruling: this.policy.onFile('read', path), isApproved });
     return next();
   }
 
   @OnRequest('fs/write_text_file')
   async write({ path }: Params<Write>, ctx: AcpContext, next: Next<Write>) {
-    await this.#require(ctx, { subject: `Write ${path}`, ruling: this.policy.onFile('edit', path) });
+    const isApproved = this.approvals.useForFile('edit', path);
+    await this.#require(ctx, { subject: `Write ${path}`, ruling: this.policy.onFile('edit', path), isApproved });
     return next();
   }
 
   @OnRequest('terminal/create')
   async run(params: Params<Run>, ctx: AcpContext, next: Next<Run>) {
-    const line = new CommandLine(params.command, params.args ?? []);
     const cwd = params.cwd ?? ctx.session?.cwd ?? '';
+    const line = new CommandLine(params.command, params.args ?? [], cwd);
     const env = params.env ?? [];
     const subject = `Run ${line.text} in ${cwd}${env.length > 0 ? ` with ${env.map(({ name }) => name).join(', ')} set` : ''}`;
-    await this.#require(ctx, { subject, ruling: this.policy.onCommand(line, cwd, env) });
+    const isApproved = this.approvals.useForCommand(line);
+    await this.#require(ctx, { subject, ruling: this.policy.onCommand(line, env, isApproved), isApproved });
     // The editor gets the very words and folder that were judged, and is left no default to fill in.
-    const [command = '', ...args] = line.words;
+    const [command = '', ...args] = line.words ?? [params.command, ...(params.args ?? [])];
     return next({ ...params, command, args, cwd });
   }
 
   /** A later version of ACP may have more ways to touch files than there are rules for. */
   @OnRequest('*', { protocol: 'acp', from: 'agent' })
   async refuseUnknown(_params: Params<'*'>, ctx: AcpContext, next: Next<'*'>) {
-    if (/^fs\/(?!(read|write)_text_file$)/.test(ctx.method))
-      await this.#require(ctx, {
-        subject: ctx.method,
-        ruling: { verdict: 'deny', reason: 'no rule covers this method' },
-      });
+    if (/^fs\/(?!(read|write)_text_file$)/.test(ctx.method)) await this.#refuse(ctx);
+    return next();
+  }
+
+  /** v2 has no such methods, but an editor that speaks both versions might still serve them. */
+  @OnRequest('*', { protocol: 'acp2', from: 'agent' })
+  async refuseInV2(_params: Params<'*'>, ctx: AcpContext, next: Next<'*'>) {
+    if (/^(fs|terminal)\//.test(ctx.method)) await this.#refuse(ctx);
     return next();
   }
 
@@ -95,8 +75,13 @@ export class Guardrail {
     const { allowed, reason } = await this.referee.decide(acp, {
       subject: `Call ${name}`,
       ruling: this.policy.onOwnTool(name),
+      isApproved: this.approvals.useForTool(name),
     });
     return allowed ? next() : Content.result({ isError: true, content: [Content.text(refusal(reason))] });
+  }
+
+  #refuse(ctx: AcpContext): Promise<void> {
+    return this.#require(ctx, { subject: ctx.method, ruling: deny('no rule covers this method') });
   }
 
   async #require(ctx: AcpContext, wish: Wish): Promise<void> {

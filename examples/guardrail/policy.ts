@@ -1,23 +1,13 @@
 import { Service, Session } from 'ferrule';
 import type { CommandLine } from './command-line.js';
-import { Rules, type Verdict, verdictFor } from './rules.js';
-import type { ToolCall } from './tool-calls.js';
+import { CommandPolicy } from './command-policy.js';
+import { Rules, verdictFor } from './rules.js';
+import { ask, byRule, deny, type Ruling, strictest } from './ruling.js';
+import type { Variable } from './shell/effects.js';
+import type { ToolCall } from './tool-call.js';
 import { Workspace } from './workspace.js';
 
-/** A verdict, and why. */
-export interface Ruling {
-  verdict: Verdict;
-  reason: string;
-}
-
 const KINDS_WITH_PATHS = ['read', 'search', 'edit', 'move', 'delete'];
-
-const deny = (reason: string): Ruling => ({ verdict: 'deny', reason });
-
-const byRule = (verdict: Verdict, what: string): Ruling => ({
-  verdict,
-  reason: `the rules ${{ allow: 'allow', ask: 'ask about', deny: 'do not allow' }[verdict]} ${what}`,
-});
 
 /** What the rules say of each thing that an agent may want. It asks nobody, and changes nothing. */
 @Service({ scope: 'session' })
@@ -26,6 +16,7 @@ export class Policy {
     private readonly rules: Rules,
     private readonly session: Session,
     private readonly workspace: Workspace,
+    private readonly commands: CommandPolicy,
   ) {}
 
   async onFile(kind: 'read' | 'edit', path: string): Promise<Ruling> {
@@ -34,29 +25,46 @@ export class Policy {
   }
 
   /** `approvals` is how many ways to go ahead the agent offers. */
-  async onToolCall({ kind = 'other', paths }: ToolCall, approvals: number): Promise<Ruling> {
-    const objection = await this.workspace.objectionTo(paths, this.session.cwd);
+  async onToolCall(call: ToolCall, approvals: number): Promise<Ruling> {
+    const objection = await this.workspace.objectionTo(call.paths, this.session.cwd);
     if (objection) return deny(objection);
-    const ruling = this.#onKind(kind);
-    if (ruling.verdict !== 'allow') return ruling;
-    if (approvals !== 1) return { verdict: 'ask', reason: 'the choice is for a person to make' };
-    const isVague = paths.length === 0 && KINDS_WITH_PATHS.includes(kind);
-    return isVague ? { verdict: 'ask', reason: 'the agent names no file' } : ruling;
+    const isVague = call.paths.length === 0 && KINDS_WITH_PATHS.includes(call.kind);
+    return strictest(
+      call.kind === 'execute' ? await this.#onExecute(call) : this.#onKind(call.kind),
+      ...call.prose.flatMap((line) => this.commands.onProse(line)).filter(({ verdict }) => verdict === 'deny'),
+      ...(approvals === 1 ? [] : [ask('the choice is for a person to make')]),
+      ...(isVague ? [ask('the agent names no file')] : []),
+    );
   }
 
-  async onCommand(line: CommandLine, cwd: string, env: { name: string; value: string }[]): Promise<Ruling> {
-    // PATH, LD_PRELOAD, GIT_PAGER and their like would turn an allowed command into any other.
-    const variable = env.find(({ name }) => !this.rules.env.includes(name));
-    if (variable) return deny(`the rules do not allow setting ${variable.name}`);
-    const objection =
-      line.objection ??
-      (await this.workspace.objectionTo([cwd])) ??
-      (await this.workspace.objectionTo(line.possiblePaths, cwd));
-    return objection ? deny(objection) : byRule(line.verdictIn(this.rules.commands), 'this command');
+  /** A command for the editor's terminal. One that no rule names is denied, unless the user has just approved it. */
+  async onCommand(line: CommandLine, env: Variable[], isApproved: boolean): Promise<Ruling> {
+    const variables = env.map((variable) => this.commands.onVariable(variable, 'deny'));
+    return strictest(await this.commands.onLine(line, isApproved ? 'ask' : 'deny'), ...variables);
   }
 
   onOwnTool(name: string): Ruling {
     return byRule(verdictFor(this.rules.tools, name) ?? 'ask', 'this tool');
+  }
+
+  async #onExecute({ lines, prose, variables, alsoWants }: ToolCall): Promise<Ruling> {
+    const byKind = this.#onKind('execute');
+    const judge = (line: CommandLine) => this.commands.onLine(line, byKind.verdict);
+    const [first, ...others] = await Promise.all(lines.map(judge));
+    const extras = [
+      ...variables.map((variable) => this.commands.onVariable(variable, 'ask')),
+      ...alsoWants.map((kind) => this.#onKind(kind)),
+    ];
+    if (first) return strictest(first, ...others, ...extras);
+
+    // Prose cannot lift the kind's verdict. A path in it is denied only if a rule shows that it is a command.
+    const fromProse = await Promise.all(
+      prose.map(async (line) => {
+        const ruling = await judge(line);
+        return ruling.verdict === 'deny' && this.commands.onProse(line).length === 0 ? ask(ruling.reason) : ruling;
+      }),
+    );
+    return strictest(byKind, ...fromProse, ...extras);
   }
 
   #onKind(kind: string): Ruling {

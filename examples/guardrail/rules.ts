@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { plainToInstance } from 'class-transformer';
 import { IsArray, IsNumber, IsPositive, Matches, Max, ValidateBy, validateSync } from 'class-validator';
+import { parseJson } from './json.js';
 
 /** From the mildest to the strictest. */
 export const VERDICTS = ['allow', 'ask', 'deny'] as const;
@@ -45,13 +46,13 @@ export class Rules {
   /** By the kind of tool call. Any other kind is asked about. */
   @AreVerdicts(KINDS) kinds: Verdicts = { read: 'allow', search: 'allow', think: 'allow' };
 
-  /** By a command's first words, of which the longest match counts. Any other command is denied. */
+  /** By a command's first words, of which the longest match counts. Any other goes by the kind `execute`, and gets no terminal unasked. */
   @AreVerdicts() commands: Verdicts = {};
 
   /** By the name of one of this proxy's own tools. Any other is asked about. */
   @AreVerdicts() tools: Verdicts = { audit_trail: 'allow' };
 
-  /** The variables that the agent may set for a command. */
+  /** The variables that the agent may set for a command, besides harmless ones such as `TERM`. */
   @AreNames() @IsArray() env: string[] = [];
 
   /** Files and folders that are out of bounds at any depth. `.env` covers `.env.local` too. */
@@ -67,7 +68,7 @@ export const verdictFor = (table: Verdicts, name: string) => (Object.hasOwn(tabl
 /** Reads a rules file. A mistake in it stops the proxy, since a misspelt rule would protect nothing. */
 export function readRules(file: string): Rules {
   try {
-    const json: unknown = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
+    const json = parseJson(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
     if (typeof json !== 'object' || json === null || Array.isArray(json)) throw new Error('it must hold one object');
     const rules = plainToInstance(Rules, json);
     const errors = validateSync(rules, { whitelist: true, forbidNonWhitelisted: true, stopAtFirstError: true });

@@ -4,14 +4,18 @@ import { Session } from 'ferrule';
 import { testAcpContext, testContext } from 'ferrule/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { folderWith } from '../../test/support/folders.js';
+import { Approvals } from './approvals.js';
 import { AuditLog } from './audit-log.js';
+import { CommandPolicy } from './command-policy.js';
 import { Files } from './files.js';
 import { Guardrail } from './guardrail.js';
+import { PermissionRequests } from './permission-requests.js';
 import { Policy } from './policy.js';
 import { Referee } from './referee.js';
 import { readRules, Rules } from './rules.js';
 import { ToolCalls } from './tool-calls.js';
 import { TrailTool } from './trail-tool.js';
+import { Witness } from './witness.js';
 import { Workspace } from './workspace.js';
 
 const SAMPLE = new URL('rules.json', import.meta.url).pathname;
@@ -40,10 +44,15 @@ function setUp(overrides: Partial<Rules> = {}) {
   const files = new Files(join(cwd, 'audit.jsonl'), join(cwd, 'rules.json'));
   const rules = Object.assign(readRules(SAMPLE), overrides);
   const log = new AuditLog(files);
-  const policy = new Policy(rules, session, new Workspace(session, rules, files));
-  const guardrail = new Guardrail(policy, new Referee(rules, session, log), new ToolCalls());
+  const workspace = new Workspace(session, rules, files);
+  const policy = new Policy(rules, session, workspace, new CommandPolicy(rules, workspace));
+  const referee = new Referee(rules, session, log);
+  const approvals = new Approvals(session);
+  const toolCalls = new ToolCalls(session, approvals, new Witness(session, policy, referee, log));
+  const guardrail = new Guardrail(policy, referee, approvals);
+  const requests = new PermissionRequests(policy, referee, toolCalls, approvals);
   const trail = async () => (await new TrailTool(session, log).read({ limit: 20 })).decisions;
-  return { cwd, session, guardrail, trail, next: vi.fn(async () => ({}) as any) };
+  return { cwd, session, guardrail, requests, trail, next: vi.fn(async () => ({}) as any) };
 }
 
 describe.each(['read', 'write'] as const)('%s', (method) => {
@@ -98,21 +107,38 @@ describe('run', () => {
     expect(next).toHaveBeenCalledWith({ ...params, command: 'git', args: ['diff', ...params.args], cwd });
   });
 
-  const SYNTAX = ['; x', '&& x', '| x', '\nx', '> x', '< x', '$(x)', '`x`', '$HOME', '%X%', '~', 'a=~', '*', '{a,b}'];
+  it('hands the editor a script as it came', async () => {
+    const { guardrail, cwd, next } = setUp();
+    for (const words of [
+      { command: `ls 'a  b' && ls`, args: [] },
+      { command: 'sh', args: ['-c', `ls 'a  b'`] },
+    ]) {
+      await guardrail.run({ sessionId, cwd, ...words }, testAcpContext(), next);
+      expect(next).toHaveBeenLastCalledWith({ sessionId, cwd, ...words });
+    }
+  });
+
+  // The editor may join the arguments and hand them to a shell.
+  const asLineAndArgument = (rests: string[], why: string) =>
+    rests.flatMap((rest): [object, string][] => [
+      [{ command: `ls ${rest}` }, why],
+      [{ command: 'ls', args: [rest] }, why],
+    ]);
 
   it.each<[object, string]>([
-    ...SYNTAX.map((rest): [object, string] => [{ command: `ls ${rest}` }, 'shell syntax']),
-    ...SYNTAX.map((rest): [object, string] => [{ command: 'ls', args: [rest] }, 'shell syntax']),
-    [{ command: `ls '.'./x` }, 'shell syntax'],
-    [{ command: 'ls .\\./x' }, 'shell syntax'],
-    [{ command: 'ls =git' }, 'shell syntax'],
+    ...asLineAndArgument(['; x', '&& x', '| x', '\nx', '$(x)', '`x`'], 'do not allow this command: x'),
+    ...asLineAndArgument(['> ../x', '< out/x', '~', `'.'./x`, '.\\./x'], 'outside the workspace'),
+    ...asLineAndArgument(['$HOME', 'a=~', '*', '{a,b}', '=git'], 'the user did not approve'),
     [{ command: '' }, 'do not allow this command'],
     [{ command: 'lsof' }, 'do not allow this command'],
     [{ command: './ls' }, 'do not allow this command'],
     [{ command: 'constructor' }, 'do not allow this command'],
-    [{ command: 'PATH=. ls' }, 'do not allow this command'],
+    [{ command: 'PATH=. ls' }, 'setting PATH'],
     [{ command: 'npm', args: ['test x'] }, 'do not allow this command'],
     [{ command: 'ls', env: [{ name: 'PATH', value: '.' }] }, 'setting PATH'],
+    [{ command: 'ls', env: [{ name: 'GIT_PAGER', value: 'x' }] }, 'setting GIT_PAGER'],
+    [{ command: 'ls', env: [{ name: 'SHELL', value: './sh' }] }, 'setting SHELL'],
+    [{ command: 'ls', env: [{ name: 'TERM', value: '../x' }] }, 'setting TERM'],
     [{ command: 'ls', env: { PATH: '.' } }, 'could not be decided'],
     [{ command: 'ls', cwd: '/' }, 'outside the workspace'],
     [{ command: 'ls', cwd: 'src' }, 'not an absolute path'],
@@ -124,9 +150,8 @@ describe('run', () => {
     [{ command: 'ls .git' }, 'hidden'],
   ])('denies %j', async (fields, why) => {
     const { guardrail, session, next, trail } = setUp();
-    await expect(guardrail.run({ sessionId, ...fields } as any, testAcpContext({ session }), next)).rejects.toThrow(
-      why,
-    );
+    const ctx = testAcpContext({ session, confirm: false });
+    await expect(guardrail.run({ sessionId, ...fields } as any, ctx, next)).rejects.toThrow(why);
     expect(next).not.toHaveBeenCalled();
     expect(await trail()).toMatchObject([{ allowed: false }]);
   });
@@ -156,8 +181,8 @@ describe('run', () => {
 });
 
 describe('review', () => {
-  const review = (guardrail: Guardrail, toolCall: object, ctx = testAcpContext(), options = OPTIONS) =>
-    guardrail.review({ sessionId, toolCall: { toolCallId: 't1', ...toolCall }, options } as any, ctx);
+  const review = (requests: PermissionRequests, toolCall: object, ctx = testAcpContext(), options = OPTIONS) =>
+    requests.review({ sessionId, toolCall: { toolCallId: 't1', ...toolCall }, options } as any, ctx);
   const editorAnswers = (reply: object) => testAcpContext({ client: { 'session/request_permission': reply } });
 
   it.each([
@@ -167,14 +192,14 @@ describe('review', () => {
     [{ kind: 'edit', locations: [{ path: 'src/a.ts' }, { path: 'dangling' }] }, 'no'],
     [{ kind: 'edit', locations: [{ path: 'a' }], content: [{ type: 'diff', path: '../x', newText: '' }] }, 'no'],
   ])('answers %j itself', async (toolCall, optionId) => {
-    expect(await review(setUp().guardrail, toolCall)).toEqual(selected(optionId));
+    expect(await review(setUp().requests, toolCall)).toEqual(selected(optionId));
   });
 
   it.each([{ kind: 'execute' }, { kind: 'edit' }, { kind: 'constructor' }, {}])(
     'leaves %j to the user, who is offered no "always"',
     async (toolCall) => {
       const ctx = editorAnswers(selected('yes'));
-      expect(await review(setUp().guardrail, toolCall, ctx)).toEqual(selected('yes'));
+      expect(await review(setUp().requests, toolCall, ctx)).toEqual(selected('yes'));
       expect(ctx.sent).toMatchObject([{ to: 'client', params: { options: OPTIONS.slice(1) } }]);
     },
   );
@@ -182,12 +207,12 @@ describe('review', () => {
   it('leaves a choice between approvals to the user', async () => {
     const options = [...OPTIONS, { optionId: 'other', name: 'Other', kind: 'allow_once' }];
     const ctx = editorAnswers(selected('other'));
-    expect(await review(setUp().guardrail, { kind: 'think' }, ctx, options)).toEqual(selected('other'));
+    expect(await review(setUp().requests, { kind: 'think' }, ctx, options)).toEqual(selected('other'));
   });
 
   it.each([selected('no'), selected('always'), {}])('takes the reply %j as a no', async (reply) => {
-    const { guardrail, trail } = setUp();
-    expect(await review(guardrail, { kind: 'execute' }, editorAnswers(reply))).toEqual(selected('no'));
+    const { requests, trail } = setUp();
+    expect(await review(requests, { kind: 'execute' }, editorAnswers(reply))).toEqual(selected('no'));
     expect(await trail()).toMatchObject([{ allowed: false }]);
   });
 });
@@ -250,7 +275,19 @@ describe('the rules file', () => {
     ['{"hidden":["*.pem"]}', 'hidden must list plain names'],
     ['{"askSeconds":"60"}', 'askSeconds must be a number'],
     ['[]', 'one object'],
-    ['{"env":[],}', 'JSON'],
+    ['{\n"env": [],\n}', 'line 2: JSON allows no comma after the last item'],
+    ['{\r\n"env": [\r\n"CI",\r\n]}', 'line 3: JSON allows no comma after the last item'],
+    ['{\n// Ours\n"env": []}', 'line 2: JSON allows no comments'],
+    ['{\n"env": [] /* none */}', 'line 2: JSON allows no comments'],
+    ['{\n# Ours\n"env": []}', 'line 2: JSON allows no comments'],
+    ['{\n"env": []\n"hidden": []}', 'line 3: a comma is missing'],
+    ["{\n'env': []}", 'line 2: names and texts need straight double quotes'],
+    ['{\n“env”: []}', 'line 2: names and texts need straight double quotes'],
+    ['{"commands": {\n"ls": allow}}', 'line 2: names and texts need straight double quotes'],
+    ['{"commands": {\n"bin\\make": "ask"}}', 'line 2: a backslash must be written twice'],
+    ['{\n\u00a0"env": []}', 'line 2: only plain spaces'],
+    ['{"commands": {}\n', 'line 2: a } is missing'],
+    ['', 'line 1: a value is missing'],
     [Buffer.from('\ufeff{}', 'utf16le'), 'utf-8'],
   ])('is refused with its cause (%#)', (content, cause) => {
     expect(() => read(content)).toThrow(cause);

@@ -4,9 +4,9 @@ import { Service, Session } from 'ferrule';
 import { Files } from './files.js';
 import { Rules } from './rules.js';
 
-/** Linux's own limits. */
+/** Linux's own limit, as is that on links. */
+export const MAX_PATH = 4096;
 const MAX_LINKS = 40;
-const MAX_PATH = 4096;
 
 const NOT_A_LINK = new Set(['EINVAL', 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG']);
 const SEPARATOR = sep === '/' ? '/' : /[\\/]/;
