@@ -1,23 +1,12 @@
 // A scripted model for the OpenAI Responses, OpenAI Chat and Gemini APIs.
-// It calls each tool whose name contains `lab_echo` once, and then repeats their answers as text.
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-const args = { word: 'ping' };
-const called = new Set();
-
-function nextStep(body, offered) {
-  const tool = offered.find(({ name }) => name?.includes('lab_echo') && !called.has(name));
-  if (tool) return { tool, id: `call_${called.add(tool.name).size}` };
-  const answers = new Set(JSON.stringify(body).match(/ECHO-ping-[a-z]+-\d+/g));
-  return { text: answers.size > 0 ? `The tools said ${[...answers].join(' and ')}` : 'No tool answered', id: 'text' };
-}
-
-function responses(body) {
+function responses(body, nextStep) {
   const offered = [...(body.tools ?? []), ...body.input.flatMap((item) => item.tools ?? [])].flatMap(
     (tool) => tool.tools?.map((inner) => ({ ...inner, namespace: tool.name })) ?? tool,
   );
-  const { text, tool, id } = nextStep(body, offered);
+  const { text, tool, args, id } = nextStep(offered);
   const item = tool
     ? {
         type: 'function_call',
@@ -40,51 +29,55 @@ function responses(body) {
   ];
 }
 
-function gemini(body) {
-  const { text, tool } = nextStep(body, body.tools?.flatMap((group) => group.functionDeclarations ?? []) ?? []);
+function gemini(body, nextStep) {
+  const { text, tool, args } = nextStep(body.tools?.flatMap((group) => group.functionDeclarations ?? []) ?? []);
   const part = tool ? { functionCall: { name: tool.name, args } } : { text };
   return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] }];
 }
 
-function chat(body) {
-  const { text, tool, id } = nextStep(body, body.tools?.map((each) => each.function) ?? []);
+function chat(body, nextStep) {
+  const { text, tool, args, id } = nextStep(body.tools?.map((each) => each.function) ?? []);
   const call = tool && {
     index: 0,
     id,
     type: 'function',
     function: { name: tool.name, arguments: JSON.stringify(args) },
   };
-  const chunk = (choice) => ({
-    id,
-    object: 'chat.completion.chunk',
-    created: 1,
-    model: body.model,
-    choices: [{ index: 0, ...choice }],
-  });
+  const head = { id, object: 'chat.completion.chunk', created: 1, model: body.model };
+  const delta = { role: 'assistant', ...(call ? { tool_calls: [call] } : { content: text }) };
+  const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
   return [
-    chunk({
-      delta: { role: 'assistant', ...(call ? { tool_calls: [call] } : { content: text }) },
-      finish_reason: null,
-    }),
-    {
-      ...chunk({ delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }),
-      usage: { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 },
-    },
+    { ...head, choices: [{ index: 0, delta, finish_reason: null }] },
+    { ...head, choices: [{ index: 0, delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }], usage },
     '[DONE]',
   ];
 }
 
 const routes = [
-  [/\/chat\/completions$/, chat],
   [/\/responses$/, responses],
+  [/\/chat\/completions$/, chat],
   [/:streamGenerateContent/, gemini],
 ];
 
-export const mockModel = createServer(async (request, response) => {
-  const script = request.method === 'POST' && routes.find(([path]) => path.test(request.url))?.[1];
-  if (!script) return response.writeHead(404).end();
-  const events = script(await json(request));
-  const data = (event) => (typeof event === 'string' ? event : JSON.stringify(event));
-  const frame = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${data(event)}\n\n`;
-  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.map(frame).join(''));
-});
+function frame(event) {
+  const data = typeof event === 'string' ? event : JSON.stringify(event);
+  return `${event.type ? `event: ${event.type}\n` : ''}data: ${data}\n\n`;
+}
+
+/**
+ * `script` gets the `tools` on offer and the whole `request` as text. It returns `{ text }` to answer,
+ * or `{ tool, args }` to call one of those tools.
+ */
+export function mockModel(script) {
+  let steps = 0;
+  return createServer(async (request, response) => {
+    const api = request.method === 'POST' && routes.find(([path]) => path.test(request.url))?.[1];
+    if (!api) return response.writeHead(404).end();
+    const body = await json(request);
+    const events = api(body, (tools) => ({
+      id: `step_${++steps}`,
+      ...script({ tools, request: JSON.stringify(body) }),
+    }));
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.map(frame).join(''));
+  });
+}

@@ -21,10 +21,14 @@ const AGENTS = [
   { name: 'codex', version: 2 },
   { name: 'gemini', version: 1 },
 ];
+const [kimi, ...others] = ['kimi', 'opencode', 'qwen'].map((name) => ({ name, version: 1 }));
+const casesOf = (file, mode, agents) => agents.map((agent) => ({ ...agent, file, mode }));
 const CASES = [
-  ...['wrap', 'chain', 'ask'].flatMap((mode) => AGENTS.map((agent) => ({ ...agent, mode }))),
-  ...['opencode', 'kimi', 'qwen'].map((name) => ({ name, version: 1, mode: 'wrap' })),
-  { name: 'codex', version: 1, mode: 'acpx' },
+  ...casesOf('tools.ts', 'wrap', [...AGENTS, kimi, ...others]),
+  ...casesOf('tools.ts', 'chain', AGENTS),
+  ...casesOf('tools.ts', 'ask', AGENTS),
+  ...casesOf('tools.ts', 'acpx', [AGENTS[0]]),
+  ...casesOf('guardrail.ts', 'guardrail', [...AGENTS, kimi]),
 ];
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
@@ -52,7 +56,7 @@ for (const [name, { packages, flags }] of Object.entries(PEERS)) {
 }
 
 for (const given of chosen) {
-  const turn = ['--import', 'ferrule/register', here('turn.ts'), JSON.stringify({ ...given, peers, node22 })];
+  const turn = ['--import', 'ferrule/register', here(given.file), JSON.stringify({ ...given, peers, node22 })];
   const { status, stdout, stderr, error } = spawnSync('sh', [here('isolate.sh'), process.execPath, ...turn], {
     cwd: here('../..'),
     encoding: 'utf8',

@@ -1,42 +1,29 @@
-// One turn of a real agent against the scripted model. run.mjs starts it, inside isolate.sh.
+// An agent calls the tools of each module in front of it, and repeats their answers.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
-import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ask, connect } from 'ferrule';
-import { agents } from './agents.mjs';
 import { lab } from './lab.js';
-import { mockModel } from './mock-model.mjs';
+import { cwd, home, mode, name, node22, peers, stage, version, wordsToRun } from './stage.js';
 
-if (Object.keys(networkInterfaces()).join() !== 'lo') throw new Error('Needs a loopback-only namespace: use run.mjs');
-
-const { peers, node22, name, mode, version } = JSON.parse(process.argv[2]);
-const home = process.env.HOME!;
-const cwd = join(home, 'project');
 const PROMPT = 'Use the echo tools.';
+const called = new Set<string>();
 
-await once(mockModel.listen(0, '127.0.0.1'), 'listening');
-const { args, files, env, native } = agents[name](`http://127.0.0.1:${mockModel.address().port}`);
-mkdirSync(cwd);
-for (const [path, content] of Object.entries<string>(files)) {
-  mkdirSync(dirname(join(home, path)), { recursive: true });
-  writeFileSync(join(home, path), content);
-}
-
-const agentWords = [...(native ? [] : [node22]), join(peers, name, 'node_modules', args[0]), ...args.slice(1)];
-const front = (kind: string) => [
-  process.execPath,
-  ...['--import', import.meta.resolve('ferrule/register'), fileURLToPath(new URL('front.ts', import.meta.url))],
-  ...[kind, ...agentWords],
-];
-const start = ([command, ...words]: string[]) => ({ command, args: words, env, cwd });
+const agentBehind = await stage(({ tools, request }) => {
+  const tool = tools.find((each) => each.name?.includes('lab_echo') && !called.has(each.name));
+  if (tool) {
+    called.add(tool.name);
+    return { tool, args: { word: 'ping' } };
+  }
+  const answers = new Set(request.match(/ECHO-ping-[a-z]+-\d+/g));
+  return { text: answers.size > 0 ? `The tools said ${[...answers].join(' and ')}` : 'No tool answered' };
+});
+const behindFront = (kind: string) => agentBehind([...wordsToRun('front.ts'), kind]);
 
 async function throughFront(): Promise<string> {
-  const client = await connect(start(front(mode)), { protocolVersion: version, permissions: 'allow' });
+  const client = await connect(behindFront(mode), { protocolVersion: version, permissions: 'allow' });
   assert.equal(client.protocolVersion, version);
   const turn = (await client.newSession({ cwd })).prompt(PROMPT);
   assert.equal((await turn.result).stopReason, 'end_turn');
@@ -47,7 +34,7 @@ async function throughFront(): Promise<string> {
 async function byAsk(): Promise<string> {
   const trace = join(home, 'trace.jsonl');
   const options = { module: lab('ask'), protocolVersion: version, permissions: 'allow' as const, cwd, trace };
-  const text = await ask(start(agentWords), PROMPT, options);
+  const text = await ask(agentBehind(), PROMPT, options);
   const lines = readFileSync(trace, 'utf8').trim().split('\n');
   const setUp = lines.map((line) => JSON.parse(line)).findLast(({ method }) => method === 'session/new');
   assert.equal(setUp.params.mcpServers[0].type, name === 'codex' ? 'acp' : 'http');
@@ -55,9 +42,8 @@ async function byAsk(): Promise<string> {
 }
 
 async function byAcpx(): Promise<string> {
-  const agent = front('chain')
-    .map((word) => JSON.stringify(word))
-    .join(' ');
+  const { command, args, env } = behindFront('chain');
+  const agent = [command, ...args].map((word) => JSON.stringify(word)).join(' ');
   const flags = ['--agent', agent, '--approve-all', '--no-fs', '--no-terminal', '--format', 'json'];
   const acpx = join(peers, 'acpx/node_modules/acpx/dist/cli.js');
   const options = { cwd, env: { ...process.env, ...env } };
@@ -80,4 +66,3 @@ const processes = tools.map((tool) => new RegExp(`ECHO-ping-${tool}-(\\d+)`).exe
 assert.ok(processes.every(Boolean), `Some tool did not answer: ${text}`);
 assert.equal(new Set(processes).size, tools.length);
 console.log(text.slice(text.indexOf('The tools said')));
-mockModel.close().closeAllConnections();
