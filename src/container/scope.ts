@@ -250,8 +250,8 @@ export class Scope extends ContainerInstance {
         namedIfSlow(`@OnStart ${recipe.name}.${String(key)}`, (instance as Instance)[key]?.(), this.settings),
       );
     // A hook may begin a call that needs this very service. That call must wait, and not start it again.
-    const waiting = start.length > 0 ? deferred<Started>() : undefined;
-    if (waiting && !started.has(recipe)) started.set(recipe, mayGoUnawaited(waiting.promise));
+    const waiting = start.length > 0 && !started.has(recipe) ? deferred<Started>() : undefined;
+    if (waiting) started.set(recipe, mayGoUnawaited(waiting.promise));
     return recovering(
       () =>
         andThen(recipe.global ? recipe.global.join(runHooks) : runHooks(), () => {

@@ -336,3 +336,21 @@ test('a class module takes no guards as an option, since nothing would read them
   class App {}
   expect(await problemsOf(App)).toMatchObject([{ code: 'BAD_OPTION', where: 'App' }]);
 });
+
+test("a failed start of an async factory's service leaves no rejection unhandled", async () => {
+  class Pool {
+    @OnStart()
+    async open() {
+      throw new Error('No database');
+    }
+  }
+  const unhandled: unknown[] = [];
+  const note = (error: unknown) => unhandled.push(error);
+  process.on('unhandledRejection', note);
+  await expect(start([{ provide: new Token('pool'), useFactory: async () => new Pool() }])).rejects.toThrow(
+    'No database',
+  );
+  await new Promise(setImmediate);
+  process.off('unhandledRejection', note);
+  expect(unhandled).toEqual([]);
+});
