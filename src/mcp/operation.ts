@@ -1,7 +1,8 @@
 // OpenTelemetry's semantic conventions for MCP.
+import type { Attributes } from '@opentelemetry/api';
 import type { Origin } from '../rpc/port.js';
 import type { Operation } from '../rpc/telemetry.js';
-import { valueAt } from '../util/json.js';
+import { type JsonObject, valueAt } from '../util/json.js';
 import type { McpConnection } from './connection.js';
 import { LEGACY_VERSIONS, META, MODERN_VERSION } from './eras/versions.js';
 
@@ -48,6 +49,26 @@ export function mcpOperation(
     },
     params,
     fallback: origin?.network === 'http' ? 'active' : host?.turnSpan(),
+    failureIn: kind === 'tool' ? toolError : undefined,
+  };
+}
+
+/** Describes a request to another server, as a child of the active span. `labels` say how that server is reached. */
+export function callOperation(method: string, { name, uri }: JsonObject, labels: Attributes): Operation {
+  const kind = NAMED.get(method);
+  return {
+    protocol: 'mcp',
+    kind: 'client',
+    name: kind ? `${method} ${String(name)}` : method,
+    labels: {
+      'mcp.method.name': method,
+      'gen_ai.operation.name': kind === 'tool' ? 'execute_tool' : undefined,
+      ...(kind && { [`gen_ai.${kind}.name`]: text(name) }),
+      ...labels,
+    },
+    details: { 'mcp.resource.uri': text(uri) },
+    params: undefined,
+    fallback: 'active',
     failureIn: kind === 'tool' ? toolError : undefined,
   };
 }

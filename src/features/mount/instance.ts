@@ -1,47 +1,42 @@
-import {
-  type Client,
-  type ClientCapabilities,
-  type ProgressNotificationParams,
-  ProtocolError,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import { type ClientCapabilities, type ProgressNotificationParams, ProtocolError } from '@modelcontextprotocol/client';
 import { ErrorCode, RpcError, ToolError } from '../../api/errors.js';
 import { callerKey } from '../../auth/caller-key.js';
 import { messageOf } from '../../common/errors.js';
 import type { Settings } from '../../common/settings.js';
 import type { McpCall } from '../../mcp/call.js';
 import type { Question } from '../../mcp/eras/era.js';
-import { MODERN_ERA } from '../../mcp/eras/modern.js';
 import type { HeldRequest } from '../../mcp/questions/held-request.js';
 import { CHANGES } from '../../mcp/subscriptions/notification-bus.js';
 import type { JsonObject } from '../../util/json.js';
-import type { Source } from './source.js';
+import { Outage, type Source } from './channel.js';
+import { traced } from './client-span.js';
+import type { Connection, ServerRequest } from './connection.js';
+import { checkedResult, withoutMeta } from './results.js';
 import { Upstream, type UpstreamListener } from './upstream.js';
 import { UpstreamSubscriptions } from './upstream-subscriptions.js';
 
-/** A request for a mounted server. A tool's listing says which of its arguments go in headers too. */
-export interface UpstreamRequest {
+/** A caller's request for a mounted server. */
+export interface UpstreamRequest extends Omit<ServerRequest, 'caller'> {
   method: 'tools/call' | 'prompts/get' | 'resources/read' | 'completion/complete';
-  params: JsonObject;
-  tool?: Tool;
 }
 
-/**
- * The longest delay that a timer takes. The caller decides how long a call may run, so the client must not time out.
- */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** What an instance needs of its mount. */
+export interface InstanceOwner {
+  readonly source: Source;
+  readonly settings: Settings;
+  warn(message: string): void;
+}
 
 /** Keeps only the capabilities for answering questions, since a mounted server can use no others of a caller's. */
 export function askable({ elicitation, sampling, roots }: ClientCapabilities): ClientCapabilities {
   return { ...(elicitation && { elicitation }), ...(sampling && { sampling }), ...(roots && { roots: {} }) };
 }
 
-/** Drops a question's `_meta`, which applies only to the connection with the mounted server. */
-function withoutMeta({ method, params: { _meta, ...params } = {} }: Question): Question {
-  return { method, params };
+/** The `_meta` that the server gets: the caller's own keys, and a progress token that no other caller has. */
+function metaFor({ id, call }: HeldRequest): JsonObject {
+  const meta = Object.entries(call.meta).filter(([key]) => !key.startsWith('io.modelcontextprotocol/'));
+  return { ...Object.fromEntries(meta), ...(call.meta.progressToken != null && { progressToken: id }) };
 }
-
-const isCallersOwn = ([key]: [string, unknown]) => !key.startsWith('io.modelcontextprotocol/');
 
 /** One running copy of a mounted server. It sends requests there, and routes what comes back to the right caller. */
 export class ServerInstance implements UpstreamListener {
@@ -52,12 +47,11 @@ export class ServerInstance implements UpstreamListener {
   #hasManyCallers = false;
 
   constructor(
-    source: Source,
+    private readonly owner: InstanceOwner,
     capabilities: ClientCapabilities,
-    private readonly settings: Settings,
     private readonly onListChange?: () => void,
   ) {
-    this.upstream = new Upstream(source, capabilities, this, settings);
+    this.upstream = new Upstream(owner.source, capabilities, this, owner.settings);
     this.subscriptions = new UpstreamSubscriptions(this.upstream);
   }
 
@@ -66,15 +60,9 @@ export class ServerInstance implements UpstreamListener {
     this.#hasManyCallers ||= caller !== (this.#firstCaller ??= caller);
     this.#open.set(held.id, held);
     try {
-      const reply = await this.upstream.use((client) => this.#request(client, request, held));
-      const questions = Object.entries((reply.inputRequests ?? {}) as Record<string, Question>);
-      if (reply.resultType !== 'input_required') return reply;
-      return {
-        ...reply,
-        inputRequests: Object.fromEntries(questions.map(([key, asked]) => [key, withoutMeta(asked)])),
-      };
+      return await this.upstream.use((connection) => this.#request(connection, request, held));
     } catch (error) {
-      throw held.signal.aborted ? held.signal.reason : this.failure(error, held.call);
+      throw held.abortReason ?? this.failure(error, held.call);
     } finally {
       this.#open.delete(held.id);
     }
@@ -84,6 +72,7 @@ export class ServerInstance implements UpstreamListener {
   failure(error: unknown, { client }: McpCall): Error {
     const { name, hasStopped } = this.upstream;
     if (hasStopped) return new ToolError(`The mounted server "${name}" has stopped`);
+    if (error instanceof Outage) return new ToolError(`The mounted server "${name}" ${error.message}`);
     if (!(error instanceof ProtocolError))
       return new Error(`The mounted server "${name}" failed: ${messageOf(error)}`, { cause: error });
     const { code, message, data } = error;
@@ -106,7 +95,7 @@ export class ServerInstance implements UpstreamListener {
       const { level, logger = this.upstream.name, data } = params;
       const call = this.#addressee()?.call;
       if (call) call.log(level, logger, data);
-      else this.settings.logger.debug({ level, data }, `The mounted server "${this.upstream.name}" logged`);
+      else this.owner.settings.logger.debug({ level, data }, `The mounted server "${this.upstream.name}" logged`);
     } else if (method === CHANGES.resource) this.subscriptions.tell(params.uri);
     else if (method.endsWith('/list_changed')) this.onListChange?.();
   }
@@ -114,6 +103,14 @@ export class ServerInstance implements UpstreamListener {
   reconnected(): void {
     this.onListChange?.();
     this.subscriptions.renew();
+  }
+
+  reopened(): void {
+    this.onListChange?.();
+  }
+
+  warn(message: string): void {
+    this.owner.warn(message);
   }
 
   /**
@@ -128,22 +125,16 @@ export class ServerInstance implements UpstreamListener {
     return open.findLast(({ call }) => !call.exchange?.settled) ?? open.at(-1);
   }
 
-  #request(
-    client: Client,
-    { method, params, tool }: UpstreamRequest,
-    { id, call, signal }: HeldRequest,
-  ): Promise<JsonObject> {
-    const { capabilities, logLevel } = call.client;
-    const _meta = {
-      ...Object.fromEntries(Object.entries(call.meta).filter(isCallersOwn)),
-      ...(call.meta.progressToken != null && { progressToken: id }),
-      ...(client.getProtocolEra() === 'modern' &&
-        MODERN_ERA.envelope({ info: undefined, capabilities: askable(capabilities), logLevel })),
+  #request(connection: Connection, request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
+    const { method, mirrored } = request;
+    const { client, server } = held.call;
+    const caller = { capabilities: askable(client.capabilities), logLevel: client.logLevel };
+    const send = async (params: JsonObject) => {
+      const result = await connection.request({ method, params, mirrored, caller }, held);
+      return checkedResult(method, result, connection.isModern, this.owner.settings);
     };
-    const options = { signal, timeout: NO_TIMEOUT_MS, allowInputRequired: true };
-    if (!tool) return client.request({ method, params: { ...params, _meta } }, options);
-    // The output is left for the caller to check.
-    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema };
-    return client.callTool({ ...params, name: tool.name, _meta }, { ...options, toolDefinition });
+    const params = { ...request.params, _meta: metaFor(held) };
+    if (!server.telemetry) return send(params);
+    return traced(server.telemetry, { method, params, connection, source: this.owner.source }, send);
   }
 }

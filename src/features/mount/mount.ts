@@ -1,20 +1,23 @@
 import type { ClientCapabilities } from '@modelcontextprotocol/client';
 import type { Session } from '../../api/built-ins.js';
 import { messageOf } from '../../common/errors.js';
-import { Problems } from '../../common/problems.js';
+import type { Settings } from '../../common/settings.js';
 import { OnStart, OnStop } from '../../decorators/module.js';
 import type { McpAttempt, McpCall } from '../../mcp/call.js';
-import type { Item } from '../../mcp/catalog/items.js';
+import type { ResourceItem } from '../../mcp/catalog/items.js';
 import { unsealResult } from '../../mcp/eras/modern.js';
 import type { ItemSupplier } from '../../mcp/feature.js';
 import type { HeldRequest } from '../../mcp/questions/held-request.js';
 import { HeldRequests, type HeldWork } from '../../mcp/questions/held-requests.js';
 import type { JsonObject } from '../../util/json.js';
-import { askable, ServerInstance, type UpstreamRequest } from './instance.js';
+import { CatalogSync } from './catalog-sync.js';
+import type { Source } from './channel.js';
+import { askable, type InstanceOwner, ServerInstance, type UpstreamRequest } from './instance.js';
+import { LinkedResources, type LinkGiver } from './linked-resources.js';
 import { MountedItems } from './mounted-items.js';
 import type { MountOptions } from './options.js';
-import { type Source, sourceOf } from './source.js';
-import { fetchItems, type ItemUpstream } from './upstream-items.js';
+import { sourceOf } from './source.js';
+import { type ItemUpstream, resourceItem } from './upstream-items.js';
 
 /**
  * The capabilities declared to a server that all callers share. Roots are left out, since the server would apply one
@@ -22,22 +25,27 @@ import { fetchItems, type ItemUpstream } from './upstream-items.js';
  */
 const SHARED_CAPABILITIES: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
 
+/** How many warnings are remembered, so that each is given once. */
+const MAX_WARNINGS = 10_000;
+
 const NO_LONGER_WAITS = 'The mounted server no longer waits for this answer. Start the call again.';
 
 /** One mounted server in one running app. */
-export class Mount implements ItemUpstream {
+export class Mount implements ItemUpstream, InstanceOwner, LinkGiver {
   readonly prefix: string;
-  readonly #source: Source;
+  readonly source: Source;
+  readonly settings: Settings;
+  readonly items: MountedItems;
+  readonly links: LinkedResources;
+  readonly #isOptional: boolean;
   readonly #isFactory: boolean;
   /** The instance whose lists fill the catalog. It takes every call too, unless the mount has a factory. */
   readonly #main: ServerInstance;
   readonly #bySession = new WeakMap<Session, ServerInstance>();
   readonly #fromFactory = new Set<ServerInstance>();
   readonly #heldRequests: HeldRequests;
-  readonly #items: MountedItems;
+  readonly #sync: CatalogSync;
   readonly #warned = new Set<string>();
-  #refreshed: Promise<unknown> = Promise.resolve();
-  #isRefreshDue = false;
 
   constructor(
     options: MountOptions,
@@ -45,13 +53,17 @@ export class Mount implements ItemUpstream {
   ) {
     const { settings, registry } = supplier.server;
     this.prefix = options.prefix ?? '';
-    this.#source = sourceOf(options, settings);
-    this.#isFactory = options.server !== undefined;
+    this.settings = settings;
+    this.source = sourceOf(options, settings);
+    this.#isOptional = options.optional ?? false;
+    this.#isFactory = this.source.kind === 'factory';
     // Servers list some tools only for a client that can be asked.
     const capabilities = this.#isFactory ? { ...SHARED_CAPABILITIES, roots: {} } : SHARED_CAPABILITIES;
-    this.#main = new ServerInstance(this.#source, capabilities, settings, () => this.#refresh());
+    this.#main = new ServerInstance(this, capabilities, () => this.#sync.refresh());
     this.#heldRequests = new HeldRequests(settings.limits, 'mount', NO_LONGER_WAITS);
-    this.#items = new MountedItems(registry);
+    this.items = new MountedItems(registry, this.prefix);
+    this.links = LinkedResources.of(supplier.server);
+    this.#sync = new CatalogSync(this, this.#main.upstream);
   }
 
   get where(): string {
@@ -60,27 +72,19 @@ export class Mount implements ItemUpstream {
 
   @OnStart()
   async start(): Promise<void> {
-    const loading = this.#load();
-    this.#refreshed = loading.catch(() => undefined);
-    const taken = await loading.catch(async (cause: unknown) => {
+    this.links.mounts.add(this);
+    await this.#sync.start(this.#isOptional).catch(async (error: unknown) => {
       await this.stop();
-      throw new Error(`The mounted server "${this.#main.upstream.name}" did not start: ${messageOf(cause)}`, { cause });
+      throw error;
     });
-    const problems = new Problems();
-    for (const { kind, key } of taken) {
-      const fix = kind === 'resource' ? 'Give the other one another URI' : 'Give the mount a `prefix`';
-      problems.add('DUPLICATE_NAME', this.where, `has the ${kind} "${key}", which is taken. ${fix}.`);
-    }
-    if (taken.length > 0) await this.stop();
-    problems.check();
   }
 
   @OnStop()
   async stop(): Promise<void> {
     void this.#heldRequests.close();
-    await Promise.all([this.#main, ...this.#fromFactory].map((instance) => this.#close(instance)));
-    await this.#refreshed;
-    this.#items.replace([]);
+    const closing = [this.#main, ...this.#fromFactory].map((instance) => this.#close(instance));
+    await Promise.all([this.#sync.stop(), ...closing]);
+    this.links.mounts.delete(this);
   }
 
   /** Closes the instance that a session had. */
@@ -101,9 +105,18 @@ export class Mount implements ItemUpstream {
     });
   };
 
+  gave(result: JsonObject, call: McpCall): void {
+    this.links.note(this, result, call);
+  }
+
+  itemAt(uri: string): ResourceItem {
+    return resourceItem(this, uri, { uri, name: uri });
+  }
+
   warn(message: string): void {
-    if (!this.#warned.has(message)) this.supplier.server.settings.logger.warn({}, `${this.where}: ${message}`);
-    this.#warned.add(message);
+    if (!this.#warned.has(message)) this.settings.logger.warn({}, `${this.where}: ${message}`);
+    // A server's errors may differ each time.
+    if (this.#warned.add(message).size > MAX_WARNINGS) this.#warned.clear();
   }
 
   async #send(request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
@@ -125,7 +138,7 @@ export class Mount implements ItemUpstream {
   }
 
   #make({ client }: McpCall): ServerInstance {
-    const instance = new ServerInstance(this.#source, askable(client.capabilities), this.supplier.server.settings);
+    const instance = new ServerInstance(this, askable(client.capabilities));
     this.#fromFactory.add(instance);
     return instance;
   }
@@ -133,25 +146,5 @@ export class Mount implements ItemUpstream {
   async #close(instance: ServerInstance): Promise<void> {
     this.#fromFactory.delete(instance);
     await instance.upstream.close().catch((error: unknown) => this.warn(`closing failed: ${messageOf(error)}`));
-  }
-
-  /** Brings the catalog up to date. Gives the items whose names are taken. */
-  async #load(): Promise<Item[]> {
-    return this.#items.replace(await this.#main.upstream.use((client) => fetchItems(client, this)));
-  }
-
-  /** Lists are fetched one after another, and a burst of changes costs one more fetch. */
-  #refresh(): void {
-    if (this.#isRefreshDue) return;
-    this.#isRefreshDue = true;
-    this.#refreshed = this.#refreshed.then(async () => {
-      this.#isRefreshDue = false;
-      try {
-        for (const { kind, key } of await this.#load())
-          this.warn(`the ${kind} "${key}" is left out: its name is taken`);
-      } catch (error) {
-        if (!this.#main.upstream.hasStopped) this.warn(`its lists could not be read again: ${messageOf(error)}`);
-      }
-    });
   }
 }

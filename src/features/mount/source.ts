@@ -1,38 +1,17 @@
-// The three ways to reach a mounted server, each as a transport for the official client.
-import {
-  InMemoryTransport,
-  type JSONRPCMessage,
-  StreamableHTTPClientTransport,
-  type Transport,
-} from '@modelcontextprotocol/client';
+// The three kinds of mounted server, each as transports for the official client.
+import { InMemoryTransport, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
-import { within } from '../../util/awaitable.js';
 import { toWireJson } from '../../util/json.js';
 import type { Settings } from '../../common/settings.js';
 import { isRequestId } from '../../rpc/dialect.js';
 import { Child } from '../../transport/child.js';
 import { type Command, commandName, toSpec } from '../../transport/command.js';
+import type { Approach, Channel, Source } from './channel.js';
+import { urlApproaches } from './http/approaches.js';
 import type { MountOptions, ServerFactory } from './options.js';
 
-/** How long an HTTP server gets to hear that its session has ended. */
-const END_SESSION_MS = 1000;
-
-/** An open transport to a mounted server. */
-export interface Channel {
-  readonly transport: Transport;
-  /** How the server ended, where it is known to have. */
-  readonly ending?: string;
-  close(): Promise<void>;
-}
-
-/** Where a mounted server is. */
-export interface Source {
-  /** What to call it until it says its name. It holds no secret. */
-  readonly name: string;
-  /** The ways to settle on an era, tried in turn. */
-  readonly negotiations: readonly ('auto' | 'legacy')[];
-  open(): Channel | Promise<Channel>;
-}
+/** It is long, since a server with one thread answers nothing while a tool computes. */
+const STALL_MS = 10 * 60_000;
 
 /**
  * A transport to a child process. The official one would leave the child's own children running, and has no limit on a
@@ -81,36 +60,26 @@ class ChildChannel implements Channel, Transport {
   }
 }
 
-function commandSource(command: Command, { limits }: Settings): Source {
+function commandApproaches(command: Command, { limits }: Settings): Approach[] {
   const spec = toSpec(command);
-  // As in any MCP host, the server gets none of this process's secrets.
-  const withheld = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
-  const env = { ...withheld, ...getDefaultEnvironment(), ...spec.env };
-  return {
-    name: commandName(spec),
-    // Some servers exit on any request before `initialize`, and must be started again.
-    negotiations: ['auto', 'legacy'],
-    open: () => new ChildChannel(new Child({ ...spec, env }, limits)),
+  const open = () => {
+    // As in any MCP host, the server gets none of this process's secrets.
+    const withheld = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
+    return new ChildChannel(
+      new Child({ ...spec, env: { ...withheld, ...getDefaultEnvironment(), ...spec.env } }, limits),
+    );
   };
+  // Some servers exit on any request before `initialize`, and must be started again.
+  return [
+    { negotiation: 'auto', open },
+    { negotiation: 'legacy', open },
+  ];
 }
 
-function urlSource(url: URL, headers: Record<string, string> | undefined): Source {
+function factoryApproach(factory: ServerFactory): Approach {
   return {
-    name: url.host,
-    negotiations: ['auto'],
-    open() {
-      const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers } });
-      const close = () => within(END_SESSION_MS, transport.terminateSession()).then(() => transport.close());
-      return { transport, close };
-    },
-  };
-}
-
-function factorySource(factory: ServerFactory): Source {
-  return {
-    name: factory.name || 'server',
     // Every version of the official SDK speaks the `initialize` revisions.
-    negotiations: ['legacy'],
+    negotiation: 'legacy',
     async open() {
       const server = await factory({ era: 'legacy' });
       const [transport, serverEnd] = InMemoryTransport.createLinkedPair();
@@ -122,8 +91,15 @@ function factorySource(factory: ServerFactory): Source {
 
 /** The source that a mount's options name. */
 export function sourceOf(options: MountOptions, settings: Settings): Source {
-  if (options.server) return factorySource(options.server);
-  return options.url
-    ? urlSource(new URL(options.url), options.headers)
-    : commandSource(options.command ?? '', settings);
+  const { server, command = '', stallMs = STALL_MS } = options;
+  if (server) return { kind: 'factory', name: server.name || 'server', approaches: [factoryApproach(server)], stallMs };
+  if (!options.url)
+    return {
+      kind: 'command',
+      name: commandName(toSpec(command)),
+      approaches: commandApproaches(command, settings),
+      stallMs,
+    };
+  const url = new URL(options.url);
+  return { kind: 'url', name: url.host, url, approaches: urlApproaches(url, options), stallMs };
 }

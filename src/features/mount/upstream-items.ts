@@ -1,11 +1,10 @@
 // What a mounted server lists, as items of our catalog. Listings and arguments pass unchanged: the server checks them.
-import { type Client, ProtocolError, type Prompt, type Tool } from '@modelcontextprotocol/client';
+import type { Prompt, Tool } from '@modelcontextprotocol/client';
 import { BootError } from '../../api/boot-error.js';
 import type { ItemKind } from '../../api/built-ins.js';
 import { Content } from '../../api/content.js';
-import { ErrorCode } from '../../api/errors.js';
 import { messageOf } from '../../common/errors.js';
-import { asMcpAttempt, type McpAttempt } from '../../mcp/call.js';
+import { asMcpAttempt, type McpAttempt, type McpCall } from '../../mcp/call.js';
 import type { Item, ResourceItem } from '../../mcp/catalog/items.js';
 import { UriTemplate } from '../../mcp/catalog/uri-template.js';
 import type { ItemSupplier } from '../../mcp/feature.js';
@@ -15,6 +14,7 @@ import type { ItemFacts } from '../../router/rules.js';
 import { intercepted, type Target } from '../../router/target.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 import type { UpstreamRequest } from './instance.js';
+import type { ListName, UpstreamLists } from './upstream-lists.js';
 
 /** What items need of their mount. */
 export interface ItemUpstream {
@@ -24,6 +24,8 @@ export interface ItemUpstream {
   readonly supplier: ItemSupplier;
   relay(request: UpstreamRequest, attempt: McpAttempt): Promise<JsonObject>;
   readonly watch: ResourceItem['watch'];
+  /** Hears of each result that a caller gets. */
+  gave(result: JsonObject, call: McpCall): void;
   warn(message: string): void;
 }
 
@@ -54,7 +56,9 @@ function commonParts(
   const run: Step = async (input, attempt) => {
     const value = await relay(input ?? {}, attempt);
     // An interceptor may return an edited copy of the result, which must be marked as a result again.
-    return Array.isArray(valueAt(value, RESULT_FIELDS[kind])) ? Content.result(value as JsonObject) : value;
+    if (!Array.isArray(valueAt(value, RESULT_FIELDS[kind]))) return value;
+    mount.gave(value as JsonObject, asMcpAttempt(attempt).call);
+    return Content.result(value as JsonObject);
   };
   return {
     key,
@@ -91,20 +95,21 @@ function toolItem(mount: ItemUpstream, tool: Tool): Item {
   const { inputSchema, outputSchema } = tool;
   if (execution?.taskSupport === 'required') throw new Error('it runs only as a task');
   const name = mount.prefix + tool.name;
+  const mirrored = mirroredArguments(inputSchema, (cause) => {
+    throw new Error(`its x-mcp-header is bad: ${cause}`);
+  });
   return {
     ...commonParts(mount, 'tool', name, { ...listing, name }, (args) => ({
       method: 'tools/call',
-      params: { arguments: args },
-      tool,
+      params: { name: tool.name, arguments: args },
+      mirrored,
     })),
     kind: 'tool',
     completers: new Map(),
     waits: false,
     hooks: [],
     output: outputSchema && { jsonSchema: outputSchema, run: (value) => value },
-    mirrored: mirroredArguments(inputSchema, (cause) => {
-      throw new Error(`its x-mcp-header is bad: ${cause}`);
-    }),
+    mirrored,
   };
 }
 
@@ -117,13 +122,14 @@ function promptItem(mount: ItemUpstream, prompt: Prompt, completes: boolean): It
   return { ...parts, kind: 'prompt', completers: completers(mount, parts, { type: 'ref/prompt', name }, names) };
 }
 
-function resourceItem(
+/** A resource, or with `template` all that fit it. */
+export function resourceItem(
   mount: ItemUpstream,
   uri: string,
   listing: JsonObject,
   template?: UriTemplate,
   completes = false,
-): Item {
+): ResourceItem {
   const parts = commonParts(mount, 'resource', uri, listing, (match) => ({
     method: 'resources/read',
     params: { uri, ...(match as object) },
@@ -139,39 +145,26 @@ function resourceItem(
   };
 }
 
-/** Ignores "method not found", since a server need not implement every list method, such as that for templates. */
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof ProtocolError && error.code === (ErrorCode.methodNotFound as number)) return undefined;
-  throw error;
-}
-
-/** All that the server offers now. What cannot be served is left out, with a warning. */
-export async function fetchItems(client: Client, mount: ItemUpstream): Promise<Item[]> {
-  const offered = client.getServerCapabilities() ?? {};
-  const completes = offered.completions !== undefined;
-  const fresh = { cacheMode: 'bypass' } as const;
-  const [tools, prompts, resources, templates] = await Promise.all([
-    offered.tools && client.listTools(undefined, fresh).catch(unlessMissing),
-    offered.prompts && client.listPrompts(undefined, fresh).catch(unlessMissing),
-    offered.resources && client.listResources(undefined, fresh).catch(unlessMissing),
-    offered.resources && client.listResourceTemplates(undefined, fresh).catch(unlessMissing),
-  ]);
-  const each = <T extends { name: string }>(listed: T[] | undefined, build: (entry: T) => Item) =>
-    (listed ?? []).flatMap((entry) => {
+/** The items for all that the server lists. What cannot be served is left out, with a warning. */
+export function itemsOf(lists: UpstreamLists, mount: ItemUpstream): Item[] {
+  const { completes } = lists;
+  const each = (list: ListName, build: (entry: JsonObject) => Item) =>
+    lists.entriesOf(list).flatMap((entry) => {
       try {
         return build(entry);
       } catch (error) {
         if (error instanceof BootError) throw error;
-        mount.warn(`${entry.name} is left out: ${messageOf(error)}`);
+        mount.warn(`${entry.name as string} is left out: ${messageOf(error)}`);
         return [];
       }
     });
   return [
-    ...each(tools?.tools, (tool) => toolItem(mount, tool)),
-    ...each(prompts?.prompts, (prompt) => promptItem(mount, prompt, completes)),
-    ...each(resources?.resources, (resource) => resourceItem(mount, resource.uri, resource)),
-    ...each(templates?.resourceTemplates, (entry) =>
-      resourceItem(mount, entry.uriTemplate, entry, new RelayedTemplate(entry.uriTemplate), completes),
-    ),
+    ...each('tools', (tool) => toolItem(mount, tool as Tool)),
+    ...each('prompts', (prompt) => promptItem(mount, prompt as Prompt, completes)),
+    ...each('resources', (resource) => resourceItem(mount, resource.uri as string, resource)),
+    ...each('resourceTemplates', (entry) => {
+      const template = entry.uriTemplate as string;
+      return resourceItem(mount, template, entry, new RelayedTemplate(template), completes);
+    }),
   ];
 }

@@ -1,5 +1,5 @@
-import type { Client } from '@modelcontextprotocol/client';
 import { hrefOf } from '../../mcp/catalog/uri-spellings.js';
+import type { Connection } from './connection.js';
 import type { Upstream } from './upstream.js';
 
 type Unsubscribe = () => Promise<unknown>;
@@ -11,11 +11,12 @@ interface Subscription {
 
 const ignore = () => undefined;
 
-async function subscribe(upstream: Upstream, client: Client, uri: string): Promise<Unsubscribe | undefined> {
+async function subscribe(connection: Connection, uri: string): Promise<Unsubscribe | undefined> {
+  const { client } = connection;
   if (!client.getServerCapabilities()?.resources?.subscribe) return undefined;
-  if (client.getProtocolEra() === 'modern') {
-    const subscription = await upstream.listen(client, { resourceSubscriptions: [uri] });
-    return () => subscription.close();
+  if (connection.isModern) {
+    const stop = await connection.listen({ resourceSubscriptions: [uri] });
+    return () => Promise.resolve(stop());
   }
   await client.subscribeResource({ uri });
   return () => client.unsubscribeResource({ uri });
@@ -65,6 +66,6 @@ export class UpstreamSubscriptions {
   }
 
   #subscribe(uri: string): Promise<Unsubscribe | undefined> {
-    return this.upstream.use((client) => subscribe(this.upstream, client, uri));
+    return this.upstream.use((connection) => subscribe(connection, uri));
   }
 }

@@ -4,10 +4,11 @@ import type { Warnings } from '../../common/warnings.js';
 import type { Recipe } from '../../container/recipe.js';
 import type { Scope } from '../../container/scope.js';
 import type { Call } from '../../router/call.js';
+import type { McpCall } from '../call.js';
 import { CHANGES, type NotificationBus } from '../subscriptions/notification-bus.js';
 import { type ItemOf, ItemTable } from './item-table.js';
 import type { Item } from './items.js';
-import { fitsPattern, passesFilter, type ToolFilter } from './tool-filter.js';
+import { fitsPattern, mayFitUnder, passesFilter, type ToolFilter } from './tool-filter.js';
 import { hrefOf } from './uri-spellings.js';
 
 /** What a registry is made from. */
@@ -20,6 +21,12 @@ export interface RegistryParts {
   readonly sessionSuppliers: readonly Recipe[];
 }
 
+/** Resources that are in no list, and that only some callers know of. */
+export interface UnlistedResources {
+  /** The one to serve at a URI, in place of whatever the catalog has there. Its guards are still to be asked. */
+  find(uri: string, call: McpCall): ItemOf<'resource'> | undefined;
+}
+
 /** All that an app offers: its own items, and each session's. */
 export class ItemRegistry {
   readonly app: ItemTable;
@@ -27,6 +34,7 @@ export class ItemRegistry {
   readonly sessionSuppliers: readonly Recipe[];
   /** Each hears of every item that is added while the app runs. */
   readonly onAdded = new Set<(item: Item) => void>();
+  unlisted: UnlistedResources | undefined;
   readonly #ofSessions = new WeakMap<Scope, ItemTable>();
   /** The run of the app that added an item. */
   readonly #addedIn = new WeakMap<Item, Scope>();
@@ -50,7 +58,7 @@ export class ItemRegistry {
   add(item: Item, run?: Scope): void {
     const earlier = this.app.byKind[item.kind].get(item.key);
     const earlierRun = earlier && this.#addedIn.get(earlier);
-    if (run && earlierRun && earlierRun !== run) this.app.remove(item.key, item.kind, 'Catalog.add');
+    if (run && earlierRun && earlierRun !== run) this.app.drop(earlier);
     this.app.add(item);
     if (run) this.#addedIn.set(item, run);
     for (const listener of this.onAdded) listener(item);
@@ -100,10 +108,10 @@ export class ItemRegistry {
 
   /** A misspelt name in a deny list would leave the tool exposed. One may also be meant for a session's tool. */
   checkFilter(problems: Problems, warnings: Warnings): void {
-    const names = [...this.app.byKind.tool.keys()];
+    const unmatched = this.unmatchedPatterns();
     const { only, except } = this.parts.filter;
     for (const [list, patterns = []] of Object.entries({ only, except })) {
-      for (const pattern of patterns.filter((one) => !names.some((name) => fitsPattern(name, one)))) {
+      for (const pattern of patterns.filter((one) => unmatched.includes(one))) {
         const where = `options.tools.${list}`;
         if (this.sessionSuppliers.length === 0) problems.add('UNKNOWN_NAME', where, this.app.unknown(pattern, 'tool'));
         else if (list === 'except') {
@@ -112,6 +120,17 @@ export class ItemRegistry {
         }
       }
     }
+  }
+
+  /** The filter's patterns that fit no tool, nor any that is awaited. */
+  unmatchedPatterns(): string[] {
+    const { only = [], except = [] } = this.parts.filter;
+    const names = [...this.app.byKind.tool.keys()];
+    const prefixes = [...this.app.late].flatMap((source) => source.awaitedPrefix('tool') ?? []);
+    return [...only, ...except].filter(
+      (pattern) =>
+        !names.some((name) => fitsPattern(name, pattern)) && !prefixes.some((prefix) => mayFitUnder(prefix, pattern)),
+    );
   }
 
   #hrefOf(item: Item): string {

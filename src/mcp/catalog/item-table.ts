@@ -5,6 +5,19 @@ import type { Item } from './items.js';
 /** An item of one kind. */
 export type ItemOf<Kind extends ItemKind> = Extract<Item, { kind: Kind }>;
 
+/** What an app can do to an item. */
+export type ItemChange = 'enable' | 'disable' | 'remove';
+
+/** A source whose items come and go. What the app does to their keys must hold whenever they come. */
+export interface LateItems {
+  /** What their keys start with, while it has not said which of a kind it has. */
+  awaitedPrefix(kind: ItemKind): string | undefined;
+  /** Whether it has an item under a key, even one that is not in the table. */
+  offers(kind: ItemKind, key: string): boolean;
+  /** Keeps a change. `isKnown` says whether the table had an item under the key. */
+  hold(kind: ItemKind, key: string, change: ItemChange, isKnown: boolean): void;
+}
+
 /** Tools, resources and prompts by their keys: those of an app, or of one session. */
 export class ItemTable {
   readonly byKind: { [Kind in ItemKind]: Map<string, ItemOf<Kind>> } = {
@@ -14,6 +27,7 @@ export class ItemTable {
   };
   /** Counts the changes, so that what was worked out from the table can tell that it is stale. */
   revision = 0;
+  readonly late = new Set<LateItems>();
   readonly #unannounced = new Set<ItemKind>();
 
   constructor(private readonly announce: (kind: ItemKind) => void) {}
@@ -43,14 +57,20 @@ export class ItemTable {
 
   /** `caller` names the public method, for the error about an unknown key. */
   remove(key: string, kind: ItemKind, caller: string): void {
-    if (!this.byKind[kind].delete(key)) throw new Error(`${caller} ${this.unknown(key, kind)}`);
+    const item = this.#named(key, kind, 'remove', caller);
+    if (item) this.drop(item);
+  }
+
+  /** Takes out an item that its source no longer has. */
+  drop({ kind, key }: Item): void {
+    this.byKind[kind].delete(key);
     this.#changed(kind);
   }
 
   setEnabled(key: string, kind: ItemKind, enabled: boolean): void {
-    const item = this.byKind[kind].get(key);
-    if (!item) throw new Error(`Catalog.${enabled ? 'enable' : 'disable'} ${this.unknown(key, kind)}`);
-    if (item.enabled === enabled) return;
+    const change = enabled ? 'enable' : 'disable';
+    const item = this.#named(key, kind, change, `Catalog.${change}`);
+    if (!item || item.enabled === enabled) return;
     item.enabled = enabled;
     this.#changed(kind);
   }
@@ -61,6 +81,18 @@ export class ItemTable {
     const fix =
       known.length > 0 ? `Use one of: ${known.slice(0, 30).join(', ')}.` : `Add the ${kind}, or remove the name.`;
     return `names "${key}", but there is no such ${kind}. ${fix}`;
+  }
+
+  /** The item that a change is for. Each source that may bring its key is told. Throws if the key is nobody's. */
+  #named(key: string, kind: ItemKind, change: ItemChange, caller: string): Item | undefined {
+    const item = this.byKind[kind].get(key);
+    const sources = [...this.late].filter((source) => {
+      const prefix = source.awaitedPrefix(kind);
+      return (prefix !== undefined && key.startsWith(prefix)) || (item !== undefined && source.offers(kind, key));
+    });
+    if (!item && sources.length === 0) throw new Error(`${caller} ${this.unknown(key, kind)}`);
+    for (const source of sources) source.hold(kind, key, change, item !== undefined);
+    return item;
   }
 
   /** Changes that are made together are announced once. */

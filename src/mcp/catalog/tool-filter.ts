@@ -19,6 +19,12 @@ export function fitsPattern(name: string, pattern: string): boolean {
   return name.slice(at).endsWith(last);
 }
 
+/** Whether some name that starts with `prefix` could fit a pattern. */
+export function mayFitUnder(prefix: string, pattern: string): boolean {
+  const [first = ''] = pattern.split('*');
+  return first.startsWith(prefix) || (first !== pattern && prefix.startsWith(first));
+}
+
 /** Whether a filter lets a tool be offered. */
 export function passesFilter(name: string, { only, except }: ToolFilter): boolean {
   if (!only && !except) return true;

@@ -20,6 +20,8 @@ export function resourceNotFound(uri: string, { era }: ClientProfile): RpcError 
 export async function findResource(uri: string, attempt: McpAttempt): Promise<[ResourceItem, JsonObject] | undefined> {
   const { call } = attempt;
   const { registry } = call.server;
+  const unlisted = registry.unlisted?.find(uri, call);
+  if (unlisted) return (await mayUse(unlisted, attempt)) ? [unlisted, {}] : undefined;
   const fixed = registry.resourceNamed(uri, call);
   const candidates = fixed && !fixed.template ? [fixed] : registry.all('resource', call);
   for (const item of candidates) {

@@ -16,7 +16,8 @@ export type HeldQuestion = Question & { key?: string | undefined };
 export class HeldRequest {
   readonly id = randomUUID();
   readonly outcome: Promise<JsonObject>;
-  readonly #controller = new AbortController();
+  abortReason: Error | undefined;
+  #onAbort: ((reason: Error) => void) | undefined;
   readonly #questions = new Map<string, { question: HeldQuestion; answer: Deferred<unknown> }>();
   #asked = deferred<undefined>();
 
@@ -33,13 +34,16 @@ export class HeldRequest {
     return this.attempt.call.carrier;
   }
 
-  get signal(): AbortSignal {
-    return this.#controller.signal;
+  /** Sets the one listener for the work's cancellation. */
+  whenAborted(listener: (reason: Error) => void): void {
+    this.#onAbort = listener;
   }
 
   /** Cancels the work. */
   abort(reason: Error = cancelled()): void {
-    this.#controller.abort(reason);
+    if (this.abortReason) return;
+    this.abortReason = reason;
+    this.#onAbort?.(reason);
   }
 
   /** Puts a question to the client. `withdrawn` aborts if the work gives up on it. */

@@ -24,7 +24,7 @@ class HeldCall extends McpCall {
       held.ask({ ...question, key }, signal),
     );
     this.round.keys.adopt(this.attempt, prefix);
-    held.signal.addEventListener('abort', () => this.abort(held.signal.reason as Error));
+    held.whenAborted((reason) => this.abort(reason));
   }
 
   override get carrier(): McpCall {

@@ -26,7 +26,7 @@ async function subscribable(uri: string, attempt: McpAttempt): Promise<Pick<Reso
   const { call } = attempt;
   const { registry, chains } = call.server;
   const hasResources = registry.app.byKind.resource.size > 0 || registry.all('resource', call).length > 0;
-  if (hasResources) return (await findResource(uri, attempt))?.[0];
+  if (hasResources || registry.unlisted?.find(uri, call)) return (await findResource(uri, attempt))?.[0];
   if (!chains.handles('resources/read')) return undefined;
   for (const { target } of chains.find('request', 'resources/read')?.handlers ?? [])
     if (!(await passesGuards(target, attempt))) return undefined;

@@ -43,7 +43,7 @@ function tappedEverything() {
 }
 
 describe('server-everything over stdio', () => {
-  test.each(ERAS)('serves a %s client through us, and its death fails only its own calls', async (version) => {
+  test.each(ERAS)('serves a %s client through us, and its death fails only its open calls', async (version) => {
     const { command, lines } = tappedEverything();
     const logger = memoryLogger();
     const { url } = await listen({ imports: [mount({ command, prefix: 'ev_' })], providers: [Own] }, { logger });
@@ -98,8 +98,7 @@ describe('server-everything over stdio', () => {
     process.kill(lines()[0].pid, 'SIGKILL');
     const stopped = { isError: true, content: [{ text: 'The mounted server "mcp-servers/everything" has stopped' }] };
     expect(await open.result).toMatchObject(stopped);
-    expect(await call('echo', { message: 'x' })).toMatchObject(stopped);
-    await expect(client.readResource({ uri: 'demo://resource/dynamic/text/8' })).rejects.toThrow('everything');
+    expect(textOf(await call('echo', { message: 'x' }))).toBe('Echo: x');
     expect(logger.lines.join()).toContain('"mcp-servers/everything" was killed by SIGKILL');
     expect(textOf(await client.callTool({ name: 'own' }))).toBe('Still here.');
   });

@@ -212,6 +212,10 @@ test.each([
   [{ server: {} }, 'no function'],
   [{ url: 'localhost:3000' }, 'not HTTP'],
   [{ command: 'a', prefix: 'a b' }, 'prefix'],
+  [{ command: 'a', authProvider: {} }, 'only a url'],
+  [{ url: 'http://127.0.0.1', authProvider: {} }, 'neither `token` nor `tokens`'],
+  [{ command: 'a', optional: 'yes' }, 'neither true nor false'],
+  [{ command: 'a', stallMs: 0 }, 'stallMs'],
 ])('mount(%j) is refused', (options, cause) => {
   expect(() => mount(options as any)).toThrow(cause);
 });

@@ -1,0 +1,174 @@
+import {
+  type JSONRPCMessage,
+  SdkErrorCode,
+  SdkHttpError,
+  type StreamableHTTPClientTransportOptions,
+} from '@modelcontextprotocol/client';
+import { within } from '../../../util/awaitable.js';
+import { toWireJson } from '../../../util/json.js';
+import { Backoff, pause, repeat } from '../backoff.js';
+import type { Channel, OpenRequest, StreamListener } from '../channel.js';
+import { DirectPost, type StreamPlace } from './direct-post.js';
+import { PatientFetch } from './dispatcher.js';
+import { isRefusal } from './refusals.js';
+import { StreamableTransport } from './streamable-transport.js';
+
+/** How long a server gets to hear that its session has ended, or to end a response that has brought its reply. */
+const PARTING_MS = 1000;
+/** How often in a row a broken reply is asked for in vain before its call fails. */
+const MAX_RESUMPTIONS = 3;
+/** `fetch` sets these itself, whatever it is given. */
+const CONNECTION_HEADERS = ['host', 'content-length'];
+
+/** What a URL is reached with. */
+export interface HttpOptions extends Pick<StreamableHTTPClientTransportOptions, 'authProvider'> {
+  headers?: Record<string, string> | undefined;
+}
+
+function postHeaders(given: HttpOptions['headers']): Record<string, string> {
+  const headers = new Headers(given);
+  for (const name of CONNECTION_HEADERS) headers.delete(name);
+  headers.set('accept-encoding', 'identity');
+  headers.set('content-type', 'application/json');
+  headers.append('accept', 'application/json, text/event-stream');
+  return { 'user-agent': 'node', ...Object.fromEntries(headers) };
+}
+
+/** Hangs up once a request is settled. After a reply the server may end the response itself, which saves the socket. */
+function hangUpAfter(request: OpenRequest, hangUp: () => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  request.whenSettled((wasAnswered) => (wasAnswered ? (timer = setTimeout(hangUp, PARTING_MS)) : hangUp()));
+  return () => {
+    clearTimeout(timer);
+    request.whenSettled(() => undefined);
+  };
+}
+
+/** A Streamable HTTP server. */
+export class HttpChannel implements Channel {
+  readonly transport: StreamableTransport;
+  readonly #patient = new PatientFetch();
+  readonly #headers: Record<string, string>;
+  readonly #closing = new AbortController();
+  /** Signing in and following redirects are left to the official transport. */
+  #needsTransport: boolean;
+  #hasStandingStream = false;
+
+  constructor(
+    private readonly url: URL,
+    { headers, authProvider }: HttpOptions,
+    private readonly listener: StreamListener,
+  ) {
+    const options = { requestInit: { headers }, authProvider, fetch: this.#patient.fetch };
+    this.transport = new StreamableTransport(url, options, () => void this.#listen());
+    this.#headers = postHeaders(headers);
+    this.#needsTransport = authProvider !== undefined;
+  }
+
+  async carry(request: OpenRequest): Promise<void> {
+    const place: StreamPlace = {};
+    const isDirect = this.#patient.usesDispatcher && !this.#needsTransport;
+    const wasStream = await (isDirect ? this.#postDirectly(request, place) : this.#post(request, place));
+    if (request.isSettled) return;
+    if (wasStream) await this.#resume(request, place);
+    // A few servers only accept a request, and answer on the stream that is for announcements.
+    else if (!this.#hasStandingStream) throw new Error('its response holds no reply');
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await within(PARTING_MS, this.transport.terminateSession());
+    await this.transport.close();
+  }
+
+  /** Resolves when the response is over, to whether it was a stream. */
+  async #post(request: OpenRequest, place: StreamPlace): Promise<boolean> {
+    const controller = new AbortController();
+    const release = hangUpAfter(request, () => controller.abort());
+    const stream = await this.transport.post(request.message, request.headers, place, controller.signal);
+    await stream?.ended;
+    release();
+    return stream !== undefined;
+  }
+
+  /** Does what `#post` does, without the transport. */
+  async #postDirectly(request: OpenRequest, place: StreamPlace): Promise<boolean> {
+    const { sessionId, protocolVersion } = this.transport;
+    const headers = { ...this.#headers, ...request.headers };
+    if (sessionId) headers['mcp-session-id'] = sessionId;
+    if (protocolVersion) headers['mcp-protocol-version'] = protocolVersion;
+    const post = new DirectPost(place, (data) => this.#receive(data));
+    const release = hangUpAfter(request, () => post.abort());
+    const failure = await post.send(this.url, headers, toWireJson(request.message));
+    const { status, mediaType, body } = post;
+    release();
+    // The delay that a server asks for holds for a stream that it has closed, and not for one that broke.
+    if (failure) place.retryMs = 0;
+    if (post.isStream) return true;
+    if (failure) throw failure;
+    if (status === 307 || status === 308) {
+      this.#needsTransport = true;
+      return this.#post(request, place);
+    }
+    // Some of 2026's errors come with the status 400.
+    const isReply = status < 300 || (status === 400 && request.headers !== undefined);
+    if (isReply && mediaType === 'application/json') this.#receive(body);
+    if (status === 202 || request.isSettled) return false;
+    if (status < 300) throw new Error(`its response, of the type "${mediaType}", holds no reply`);
+    const message = `Error POSTing to endpoint (HTTP ${status}): ${body}`;
+    throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, message, { status, text: body });
+  }
+
+  #receive(json: string): void {
+    try {
+      const parsed = JSON.parse(json) as JSONRPCMessage | JSONRPCMessage[];
+      for (const message of Array.isArray(parsed) ? parsed : [parsed]) this.transport.onmessage?.(message);
+    } catch (error) {
+      this.transport.onerror?.(error as Error);
+    }
+  }
+
+  /** Asks for the rest of a stream that has ended before its reply. The request itself is never sent again. */
+  async #resume(request: OpenRequest, place: StreamPlace): Promise<void> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const backoff = new Backoff();
+    let cause: unknown;
+    request.whenSettled(() => controller.abort());
+    for (let failures = 0; place.lastEventId !== undefined && failures < MAX_RESUMPTIONS;) {
+      await Promise.all([backoff.wait(signal), pause(failures === 0 ? (place.retryMs ?? 0) : 0, signal)]);
+      if (signal.aborted) return;
+      const stream = await this.transport.get(place, signal).catch((error: unknown) => void (cause = error));
+      failures = stream ? 0 : failures + 1;
+      await stream?.ended;
+    }
+    throw new Error('the connection ended before the reply, so its work may be partly done', { cause });
+  }
+
+  /** Keeps a stream open for what a 2025 server announces, for as long as the server has one. */
+  async #listen(): Promise<void> {
+    const stop = new AbortController();
+    const { signal } = this.#closing;
+    const place: StreamPlace = {};
+    let hasOpened = false;
+    const follow = async (isAgain: boolean) => {
+      const stream = await this.transport.get(place, signal).catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        this.listener.refused();
+        place.lastEventId = undefined;
+        // A server that has no route for GET answers so from the start.
+        if (hasOpened) throw error;
+      });
+      if (!stream) return stop.abort();
+      hasOpened = true;
+      if (isAgain) this.listener.reopened();
+      await stream.ended;
+      await pause(place.retryMs ?? 0, signal);
+    };
+    signal.addEventListener('abort', () => stop.abort());
+    this.#hasStandingStream = true;
+    await follow(false).catch(() => undefined);
+    await repeat(() => follow(true), stop.signal);
+    this.#hasStandingStream = false;
+  }
+}
