@@ -28,6 +28,7 @@ export type {
 export type { PromptOptions, ResourceOptions, ToolOptions } from './api/options.js';
 export { Permission } from './api/permission.js';
 export { type Class, type JsonSchema, NoInput } from './api/schema-source.js';
+export type { NextTurn, TextKind, TurnEnd, TurnPrompt } from './api/turns.js';
 
 export type { AuthOptions, HostRequest, VerifiedToken } from './auth/options.js';
 
@@ -43,6 +44,7 @@ export {
   type Provider,
   Service,
 } from './decorators/module.js';
+export { Command, ConfigOption, OnSession, OnText, OnTurn } from './decorators/turns.js';
 
 export { Describe, Nullable, OmitType, PartialType, PickType, schemaOf } from './schema/index.js';
 

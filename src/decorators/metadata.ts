@@ -5,6 +5,7 @@ import type { DecoratorReport, DecoratorUse } from '../api/item-info.js';
 import type { Protocol, Side } from '../api/methods.js';
 import type { PromptOptions, ResourceOptions, ToolOptions } from '../api/options.js';
 import type { Class, SchemaSource } from '../api/schema-source.js';
+import type { CommandOptions, ConfigOptionOptions, TextOptions } from '../api/turns.js';
 import type { JsonObject } from '../util/json.js';
 import { memberName, misplaced, refuseReplacedClass, refuseStandardDecorators } from './misuse.js';
 
@@ -20,7 +21,7 @@ export interface HandlerOptions<P extends Protocol = Protocol> {
   nested?: boolean;
 }
 
-/** What one decorator says of a method. */
+/** What one decorator says of a method. Only `option` is for a property. */
 export type MethodRole =
   | { kind: 'tool'; options: ToolOptions }
   | { kind: 'resource'; uri: string; options: ResourceOptions }
@@ -28,6 +29,10 @@ export type MethodRole =
   | { kind: 'list'; template: string }
   | { kind: 'complete'; of: string; argument: string }
   | { kind: 'request' | 'notification'; method: string; options: HandlerOptions }
+  | { kind: 'turn' | 'session' }
+  | { kind: 'command'; options: CommandOptions }
+  | { kind: 'text'; options: TextOptions }
+  | { kind: 'option'; options: ConfigOptionOptions }
   | { kind: 'start' | 'stop' };
 
 /** One use of a custom decorator. */
@@ -80,8 +85,21 @@ export function memberOf(target: object, key: string | symbol, descriptor: Prope
     const message = 'is not an instance method. Write it as one: not static, a getter or an arrow function.';
     throw misplaced(memberName(target, key), message);
   }
+  return recordMember(target, key, Reflect.getOwnMetadata('design:paramtypes', target, key) as unknown[] | undefined);
+}
+
+/** The record of a property, for a decorator to add to. */
+export function propertyOf(target: object, key: string | symbol, descriptor: object | undefined): Member {
+  refuseStandardDecorators(key);
+  if (typeof target === 'function' || ['value', 'get', 'set'].some((part) => part in (descriptor ?? {}))) {
+    const message = 'is not a property of the instance. Write it as one: not static, a getter or a method.';
+    throw misplaced(memberName(target, key), message);
+  }
+  return recordMember(target, key, []);
+}
+
+function recordMember(target: object, key: string | symbol, parameterTypes: unknown[] | undefined): Member {
   const { members } = recordOf(target.constructor);
-  const parameterTypes = Reflect.getOwnMetadata('design:paramtypes', target, key) as unknown[] | undefined;
   const member = members.get(key) ?? { key, roles: [], parameterTypes, ...undecorated() };
   members.set(key, member);
   return member;

@@ -46,7 +46,7 @@ export class AppDiscovery extends Discovery {
   methods<T>(decorator: CustomDecorator<T>): MarkedMethod<T>[] {
     // A method with several roles is still one method.
     const methods: [Route, ...Route[]][] = [];
-    for (const route of this.routes.filter(({ target }) => target.marks.has(decorator))) {
+    for (const route of this.routes.filter(({ kind, target }) => kind !== 'option' && target.marks.has(decorator))) {
       const last = methods.at(-1);
       if (last?.[0].member === route.member) last.push(route);
       else methods.push([route]);

@@ -4,11 +4,19 @@ import type { ItemInfo } from '../api/item-info.js';
 import type { Asker, Recipe } from '../container/recipe.js';
 import type { Scope, Started } from '../container/scope.js';
 import { andThen, type Awaitable, isPending } from '../util/awaitable.js';
-import { Attempt, type AttemptWatcher, type Step } from './attempt.js';
+import { Attempt, type AttemptWatcher, type ChainPlace, type Step } from './attempt.js';
 import { RequestServices } from './request-services.js';
+import type { Target } from './target.js';
 
 /** The key under which a context gives the attempt that it was made for. */
 export const ATTEMPT = Symbol('attempt');
+
+/** A method that wraps a whole ACP turn, and the chain that follows it. */
+export interface TurnLink {
+  readonly target: Target;
+  readonly place: ChainPlace;
+  readonly rest: Step;
+}
 
 /** One message on its way through a chain, in either protocol: what all the attempts at it have in common. */
 export abstract class Call {
@@ -17,6 +25,8 @@ export abstract class Call {
   services: RequestServices;
   /** Set once something keeps this call's attempts apart. */
   watcher: AttemptWatcher | undefined;
+  /** Runs an `@OnTurn` method, and gives the prompt's result. Where it is unset, those methods are skipped. */
+  declare wrapTurn?: (link: TurnLink, params: unknown, attempt: Attempt) => Promise<unknown>;
 
   /** A call that is made `within` an attempt has its services, and is aborted with it. */
   constructor(

@@ -10,7 +10,7 @@ import type { BoundPlan } from './plans.js';
 import { notAllowed, passesGuards, type Target } from './target.js';
 import type { Definition, MessageKind } from './vocabulary.js';
 
-/** An `@OnRequest` or `@OnNotification` method, with its defaults filled in. */
+/** An `@OnRequest`, `@OnNotification` or `@OnTurn` method, with its defaults filled in. */
 export interface Handler {
   readonly kind: MessageKind;
   readonly method: string;
@@ -21,6 +21,7 @@ export interface Handler {
   readonly target: Target;
   readonly service: ServedClass;
   readonly input: BoundPlan | undefined;
+  readonly wrapsTurn?: boolean;
 }
 
 /** The handlers of one method, composed. */
@@ -52,6 +53,12 @@ function admit(
 function requestLink(rest: Step, handler: Handler, position: number): Step {
   const { target } = handler;
   const place = { where: target.where, position, wrapsItem: false };
+  if (handler.wrapsTurn) {
+    const wrapped = admit(handler, rest, (_checked, params, attempt) =>
+      attempt.call.wrapTurn?.({ target, place, rest }, params, attempt),
+    );
+    return (params, attempt) => (attempt.call.wrapTurn ? wrapped : rest)(params, attempt);
+  }
   return admit(handler, rest, (checked, params, attempt) =>
     andThen(target.invoke(checked, attempt, nextOf(rest, params, attempt, place)), (result) => {
       if (result !== undefined) return result;

@@ -7,6 +7,8 @@ import { Chains, type Handler } from './chains.js';
 import type { Plans } from './plans.js';
 import type { Route } from './routes.js';
 import type { RuleBook } from './rules.js';
+import type { Target } from './target.js';
+import { TurnRoutes } from './turn-routes.js';
 import type { MessageKind, Vocabulary } from './vocabulary.js';
 
 const PROTOCOLS: readonly Protocol[] = ['mcp', 'acp', 'acp2'];
@@ -21,18 +23,38 @@ export interface RouterParts {
   warnings: Warnings;
 }
 
+const turnHandler = ({ target, service }: Route): Handler => ({
+  kind: 'request',
+  method: 'session/prompt',
+  protocols: ['acp', 'acp2'],
+  from: 'client',
+  hearsNested: true,
+  target,
+  service,
+  input: undefined,
+  wrapsTurn: true,
+});
+
 /** An app's handler chains for every protocol and sender, built once. */
 export class Router {
   readonly chains: Record<Protocol, Record<Side, Chains>>;
   /** For each version of ACP, the classes that keep the module from speaking it. */
   readonly obstacles: Record<AcpProtocol, string[]>;
+  readonly turns: TurnRoutes;
 
   constructor(
     routes: readonly Route[],
     private readonly parts: RouterParts,
   ) {
-    const declared = routes.filter((route): route is Route<MessageKind> => route.kind in DECORATORS);
-    const handlers = declared.map((route) => this.#handler(route));
+    const handlers = routes.flatMap((route) => {
+      if (route.kind === 'turn') return turnHandler(route);
+      return route.kind in DECORATORS ? this.#handler(route as Route<MessageKind>) : [];
+    });
+    this.turns = new TurnRoutes(routes, parts.problems);
+    for (const { kind, target } of this.turns.all) {
+      if (kind === 'turn' || kind === 'session') this.#checkGuards(target, 'session/prompt');
+      else if (kind === 'text') this.#checkGuards(target, 'session/update');
+    }
     const build = (protocol: Protocol) => {
       const own = handlers.filter(({ protocols }) => protocols.includes(protocol));
       const definitions = own.length > 0 ? parts.vocabularies[protocol]() : [];
@@ -58,19 +80,19 @@ export class Router {
     const { from, nested: hearsNested = true } = options;
     if (!hearsNested && (kind !== 'request' || !protocols.includes('mcp')))
       this.parts.problems.add('BAD_OPTION', target.where, 'has `nested`, but only MCP requests nest. Leave it out.');
-    const handler = { kind, method, protocols, from, hearsNested, target, service, input };
-    this.#checkGuards(handler);
-    return handler;
+    const defines = (protocol: Protocol) =>
+      this.parts.vocabularies[protocol]().some((known) => known.method === method);
+    this.#checkGuards(target, method, () => method === '*' || protocols.some(defines));
+    return { kind, method, protocols, from, hearsNested, target, service, input };
   }
 
   /** A refusal at a handler fails the request, and that may be one which other modules serve too. */
-  #checkGuards({ method, protocols, target }: Handler): void {
-    const { book, vocabularies, warnings } = this.parts;
+  #checkGuards(target: Target, method: string, isShared = () => true): void {
+    const { book, warnings } = this.parts;
     const guarded = book
       .modulesAbove(target.owner)
       .find(({ importers, decorations }) => importers.length > 0 && decorations.guards.length > 0);
-    const defines = (protocol: Protocol) => vocabularies[protocol]().some((known) => known.method === method);
-    if (!guarded || !(method === '*' || protocols.some(defines))) return;
+    if (!guarded || !isShared()) return;
     const message =
       `handles '${method}' under the guards of ${guarded.name}, so whoever they refuse loses that method for the ` +
       'whole app. Move the handler to a module without guards, or the guards to the root.';

@@ -8,6 +8,7 @@ import { type ServedClass, takesPrefix } from '../container/service-checks.js';
 import { decorationsOf, isHook, isRoute, type Member, membersOf, type MethodRole } from '../decorators/metadata.js';
 import { prefixOf } from '../decorators/module.js';
 import { andThen } from '../util/awaitable.js';
+import { valueAt } from '../util/json.js';
 import { describeItem, type ItemFacts, type RuleBook } from './rules.js';
 import type { Target } from './target.js';
 
@@ -61,6 +62,7 @@ export function findRoutes(graph: ServiceGraph, book: RuleBook, problems: Proble
 
 /** What `ctx.item` says of a role. `method` is the name of its method. */
 export function factsOf(role: RouteRole, method: string, prefix = ''): ItemFacts {
+  if (role.kind === 'command') return { kind: 'handler', name: `/${(valueAt(role.options, 'name') as string | undefined) ?? method}` };
   if (!isItemRole(role)) return { kind: 'handler', name: 'method' in role ? role.method : method };
   const { name = method, meta, annotations } = role.options as ToolOptions;
   const served = takesPrefix(role) ? prefix + name : name;
