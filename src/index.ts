@@ -5,6 +5,7 @@ export { Inject, Token } from 'typedi';
 export type { Backend } from './api/backend.js';
 export { BootError, type BootCode, type BootProblem } from './api/boot-error.js';
 export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session, SessionCatalog } from './api/built-ins.js';
+export type { ClientSession, Message, Turn } from './api/client-session.js';
 export { Content } from './api/content.js';
 export type { AcpContext, AcpPeer, Context, Elicited, Guard, Interceptor } from './api/context.js';
 export { Discovery, type MarkedMethod } from './api/discovery.js';
@@ -49,9 +50,6 @@ export { Command, ConfigOption, OnSession, OnText, OnTurn } from './decorators/t
 export { Describe, Nullable, OmitType, PartialType, PickType, schemaOf } from './schema/index.js';
 
 export type { AcpClient } from './acp/client/client.js';
-export type { Message } from './acp/client/projection.js';
-export type { ClientSession } from './acp/client/session.js';
-export type { Turn } from './acp/client/turn.js';
 
 export type { MountOptions } from './features/mount/options.js';
 

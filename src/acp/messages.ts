@@ -1,6 +1,7 @@
+import type { PromptInput } from '../api/client-session.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import { isObject } from '../util/json.js';
-import type { AcpProtocol, Side } from '../api/methods.js';
+import type { AcpProtocol, Side, StopReason } from '../api/methods.js';
 
 /** The requests that open a session, and whether each names it. The others learn its id from their reply. */
 export const SET_UPS = new Map([
@@ -19,6 +20,23 @@ export const CLEAN_UPS = new Set([...TEAR_DOWNS, 'terminal/kill', 'terminal/rele
 /** Whether the session is gone after one of `TEAR_DOWNS` ended with this error, or with none. */
 export const isGone = (error: unknown): boolean =>
   !error || (error instanceof RpcError && error.code === ErrorCode.notFound);
+
+/** The error for a session that a module has not seen set up. */
+export const unknownSession = (id: string | undefined): RpcError =>
+  new RpcError(ErrorCode.notFound, `Session not found: ${id ?? ''}`);
+
+/** The reasons for which a turn may end, in both versions. */
+export const STOP_REASONS: readonly unknown[] = [
+  'end_turn',
+  'max_tokens',
+  'max_turn_requests',
+  'refusal',
+  'cancelled',
+] satisfies StopReason[];
+
+/** A prompt as content blocks. */
+export const blocksOf = (input: PromptInput): unknown[] =>
+  [input].flat().map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
 
 /** Each protocol's number in `initialize`. */
 export const VERSIONS = { acp: 1, acp2: 2 } as const;

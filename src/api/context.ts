@@ -7,6 +7,7 @@ import type {
 import type { Awaitable } from '../util/awaitable.js';
 import type { JsonObject } from '../util/json.js';
 import type { Auth, Session } from './built-ins.js';
+import type { ClientSession, SessionOptions } from './client-session.js';
 import type { ItemInfo } from './item-info.js';
 import type { Log } from './log.js';
 import type {
@@ -120,6 +121,10 @@ export interface AcpContext {
   update(update: SessionUpdate): Promise<void>;
   /** Opens the editor's permission dialog. A cancelled turn is a no. Aborting `signal` withdraws it. */
   confirm(message: string, options?: { signal?: AbortSignal }): Promise<boolean>;
+  /** Stops the agent, closes its open dialogs, and ends the turn with this reason. Between turns it does nothing. */
+  endTurn(stopReason?: StopReason): void;
+  /** Opens a session on the wrapped agent, which the editor never sees. It is stopped and closed with this one. */
+  newSession(options?: SessionOptions): Promise<ClientSession>;
   /** ACP v2 preview: accepts a prompt, and runs `work` as its turn after the reply. Return this from the handler. */
   accept(work: TurnWork): Result<'session/prompt', 'acp2'>;
 }

@@ -9,7 +9,7 @@ export interface ChainReport {
   protocol: Protocol;
   from: Side;
   method: string;
-  /** The tool, resource or prompt that the message names. */
+  /** The tool, resource, prompt, command, option or kind of text that it is for. */
   item?: string;
   steps: string[];
 }
@@ -23,6 +23,27 @@ const stepsOfTarget = ({ guards, interceptors, where }: Target) => [
 ];
 
 const stepsOf = (handlers: readonly Handler[] = []) => handlers.flatMap(({ target }) => stepsOfTarget(target));
+
+/** What runs beside the chains of ACP, in the versions that the module speaks. `@OnTurn` is in that of a prompt. */
+function reportTurns({ turns, chains, obstacles }: App['router']): ChainReport[] {
+  return (['acp', 'acp2'] as const).flatMap((protocol) => {
+    const row = (from: Side, method: string, item: string | undefined, steps: string[]) =>
+      steps.length > 0 && obstacles[protocol].length === 0 ? [{ protocol, from, method, item, steps }] : [];
+    const prompt = stepsOf(chains[protocol].client.find('request', 'session/prompt')?.handlers);
+    return [
+      ...row('client', 'after a set-up', undefined, turns.hooks.flatMap(stepsOfTarget)),
+      ...[...turns.commands].flatMap(([name, { target }]) =>
+        row('client', 'session/prompt', `/${name}`, [...stepsOfTarget(target), ...prompt]),
+      ),
+      ...[...turns.options].flatMap(([id, { route }]) =>
+        row('client', 'session/set_config_option', id, stepsOfTarget(route.target)),
+      ),
+      ...[...turns.rewriters].flatMap(([kind, targets]) =>
+        row('agent', 'session/update', `${kind} text`, targets.flatMap(stepsOfTarget)),
+      ),
+    ];
+  });
+}
 
 /** The chain of each item, and of each method that a handler names. */
 export function reportChains({ router }: App, items: readonly Item[]): ChainReport[] {
@@ -44,5 +65,5 @@ export function reportChains({ router }: App, items: readonly Item[]): ChainRepo
       }));
     }),
   );
-  return [...ofItems, ...ofHandlers];
+  return [...ofItems, ...ofHandlers, ...reportTurns(router)];
 }

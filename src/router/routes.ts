@@ -62,7 +62,8 @@ export function findRoutes(graph: ServiceGraph, book: RuleBook, problems: Proble
 
 /** What `ctx.item` says of a role. `method` is the name of its method. */
 export function factsOf(role: RouteRole, method: string, prefix = ''): ItemFacts {
-  if (role.kind === 'command') return { kind: 'handler', name: `/${(valueAt(role.options, 'name') as string | undefined) ?? method}` };
+  if (role.kind === 'command')
+    return { kind: 'handler', name: `/${(valueAt(role.options, 'name') as string | undefined) ?? method}` };
   if (!isItemRole(role)) return { kind: 'handler', name: 'method' in role ? role.method : method };
   const { name = method, meta, annotations } = role.options as ToolOptions;
   const served = takesPrefix(role) ? prefix + name : name;

@@ -95,7 +95,7 @@ export class TurnRoutes {
     const earlier = this.options.get(id)?.route.target.where;
     if (earlier)
       problems.add('DUPLICATE_NAME', target.where, `is the option "${id}", and so is ${earlier}. Give one an \`id\`.`);
-    this.options.set(id, { route, choices: choices as OptionRoute['choices'] });
+    this.options.set(id, { route, choices: choices as unknown as OptionRoute['choices'] });
   }
 
   #addRewriter({ options, target }: Route<'text'>, problems: Problems): void {

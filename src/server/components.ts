@@ -50,6 +50,7 @@ export function componentOf(
 
 /** A module as a component. Its services run from its start to its close. */
 export function moduleComponent(app: App, role: Position): Component {
+  if (role !== 'proxy') app.router.turns.checkFit(role);
   return {
     name: app.settings.info.name,
     async start(neighbours) {

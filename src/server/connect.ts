@@ -3,7 +3,7 @@ import { initializeParams } from '../acp/client/capabilities.js';
 import type { AcpClient } from '../acp/client/client.js';
 import { hangUp } from '../acp/client/hang-up.js';
 import type { Permissions } from '../acp/client/inbox.js';
-import type { ClientSession, PromptInput } from '../acp/client/session.js';
+import type { ClientSession, PromptInput } from '../api/client-session.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import type { Class } from '../api/schema-source.js';
 import { DEFAULT_LIMITS } from '../common/limits.js';

@@ -2,7 +2,7 @@ import { ModuleEndpoint } from '../acp/module/endpoint.js';
 import { type Auth, Session } from '../api/built-ins.js';
 import type { AcpContext } from '../api/context.js';
 import type { Logger } from '../api/log.js';
-import type { SessionUpdate, Side } from '../api/methods.js';
+import type { SessionUpdate, Side, StopReason } from '../api/methods.js';
 import { createLog, stderrLogger } from '../common/log.js';
 import { defineModule } from '../decorators/module.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';
@@ -21,7 +21,9 @@ import { AcpChecks } from './acp-checks.js';
 import { DirectAcpCall } from './direct-acp-call.js';
 import { type TestItem, testItem } from './item.js';
 import { methodsOf } from './methods-of.js';
+import type { AgentScript } from './scripted-agent.js';
 import { recording, scripted } from './scripted-peer.js';
+import { openScriptedSession } from './scripted-session.js';
 
 /** By method: the result of a request, or a function from its params to the result. */
 export type Replies = Record<string, object | ((params: never) => unknown)>;
@@ -33,6 +35,8 @@ export interface TestAcpContextOptions
   item?: TestItem;
   client?: Replies;
   agent?: Replies;
+  /** What the agent does in each turn of a session that `newSession` opens. */
+  subSession?: AgentScript;
 }
 
 /** An ACP context that records what a method does with it. */
@@ -47,6 +51,8 @@ export interface TestAcpContext extends AcpContext {
   readonly said: string[];
   /** The turns that `accept` started. */
   readonly turns: Promise<unknown>[];
+  /** The reason of each `endTurn`. */
+  readonly stopReasons: StopReason[];
 }
 
 /** A neighbour that replies from the test's script. Its notifications go no further. */
@@ -81,14 +87,15 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
   const { protocol = 'acp', method = 'session/prompt', signal = new AbortController().signal } = options;
   const session = 'session' in options ? options.session : new Session({ id: 'test-session', cwd: process.cwd() });
   const answerer = new Answerer(options);
-  const records: Pick<TestAcpContext, 'logs' | 'sent' | 'updates' | 'said' | 'turns'> = {
+  const records: Pick<TestAcpContext, 'logs' | 'sent' | 'updates' | 'said' | 'turns' | 'stopReasons'> = {
     logs: [],
     sent: [],
     updates: [],
     said: [],
     turns: [],
+    stopReasons: [],
   };
-  const { logs, sent, updates, said, turns } = records;
+  const { logs, sent, updates, said, turns, stopReasons } = records;
   const log = createLog((level, message, data) => logs.push({ level, message, data }));
   const at = (level: keyof Logger) => (_fields: unknown, message: string) => log[level](message);
   const logger = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
@@ -106,7 +113,7 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
       gaveUp: new AbortController().signal,
     });
     const endpoint = Object.assign(new ModuleEndpoint(app, 'proxy', neighbours), { protocol });
-    const call = new DirectAcpCall(endpoint, { method: during, session, signal }, turns);
+    const call = new DirectAcpCall(endpoint, { method: during, session, signal }, { turns, stopReasons });
     return call.context(call.attempt, { name: 'testAcpContext' }, undefined);
   };
   // A proxy holds a new session's updates until its set-up is answered. Here that is taken to have happened.
@@ -129,7 +136,8 @@ export function testAcpContext(options: TestAcpContextOptions = {}): TestAcpCont
     log,
     client: sending.client,
     agent: sending.agent,
-    ...methodsOf(sending, ['accept']),
+    ...methodsOf(sending, ['accept', 'endTurn']),
+    newSession: (given) => openScriptedSession(app, options.subSession, { protocol, session, signal }, given),
     ...methodsOf(saying, ['say']),
     ...methodsOf(
       updating((update) => updates.push(update)),

@@ -1,10 +1,10 @@
 import { bridge } from '../acp/bridge/bridge.js';
-import type { AcpClient, SessionOptions } from '../acp/client/client.js';
+import type { AcpClient } from '../acp/client/client.js';
 import type { Permissions } from '../acp/client/inbox.js';
 import { openClient } from '../acp/client/open.js';
-import type { ClientSession, PromptInput } from '../acp/client/session.js';
-import type { Turn } from '../acp/client/turn.js';
 import type { Component } from '../acp/pipeline/component.js';
+import { optionIdOf } from '../acp/turns/menu.js';
+import type { ClientSession, PromptInput, SessionOptions, Turn } from '../api/client-session.js';
 import type { Class } from '../api/schema-source.js';
 import type { Identifier } from '../decorators/module.js';
 import { MODERN_VERSION } from '../mcp/eras/versions.js';
@@ -43,6 +43,8 @@ export interface TestChain extends AsyncDisposable {
   newSession(options?: SessionOptions): Promise<ClientSession>;
   /** Starts a turn in the newest session, which is opened in the current directory if there is none. Resolves when it has ended. */
   prompt(input: PromptInput): Promise<Awaited<Turn['result']> & { text: string }>;
+  /** Chooses a value for an option in that session, as the user would. Gives every option's value after that, by id. */
+  setOption(id: string, value: string): Promise<Record<string, unknown>>;
   /** An app-scoped service of the proxy. */
   get<T>(id: Identifier<T>): T;
   close(): Promise<void>;
@@ -94,14 +96,20 @@ export async function createTestChain(module: Class, options: TestChainOptions =
   const components = [checked(moduleComponent(app, 'proxy'), settings.logger), bridge(settings), recorder, last];
   const connection = await openClient(components, params, { ...settings, trace, permissions, intercept });
   let newest: Promise<ClientSession> | undefined;
+  const current = () => (newest ??= connection.newSession());
   return disposable<Omit<TestChain, keyof AsyncDisposable>>({
     client: connection,
     editorSaw,
     agentSaw,
     newSession: (given) => (newest = connection.newSession(given)),
     async prompt(input) {
-      const turn = (await (newest ??= connection.newSession())).prompt(input);
+      const turn = (await current()).prompt(input);
       return { ...(await turn.result), text: await turn.text() };
+    },
+    async setOption(configId, value) {
+      const params = { sessionId: (await current()).id, configId, value, ...(protocolVersion === 2 && { type: 'id' }) };
+      const { configOptions } = await connection.request('session/set_config_option', params);
+      return Object.fromEntries(configOptions.map((option) => [String(optionIdOf(option)), option.currentValue]));
     },
     get: (id) => serviceOf(app, id),
     close: () => connection.close(),

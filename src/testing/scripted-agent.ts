@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { BridgedConnection, type Declared, type Routes } from '../acp/bridge/bridged-connection.js';
+import { STOP_REASONS } from '../acp/messages.js';
 import type { Component } from '../acp/pipeline/component.js';
 import type { AcpPeer } from '../api/context.js';
-import type { Params, SessionUpdate, StopReason } from '../api/methods.js';
+import type { Params, SessionUpdate } from '../api/methods.js';
 import { messageOf } from '../common/errors.js';
 import { MODERN_VERSION } from '../mcp/eras/versions.js';
 import { deadEnd, type Port, send, through } from '../rpc/port.js';
@@ -28,14 +29,6 @@ export interface ScriptedAgent extends McpCaller {
 
 /** What the agent does in a turn. Unless it returns a stop reason, the turn ends with `end_turn`. */
 export type AgentScript = (agent: ScriptedAgent) => unknown;
-
-const STOP_REASONS: readonly unknown[] = [
-  'end_turn',
-  'max_tokens',
-  'max_turn_requests',
-  'refusal',
-  'cancelled',
-] satisfies StopReason[];
 
 const INITIALIZE_RESULTS: Record<number, JsonObject> = {
   1: {

@@ -3,8 +3,7 @@ import { ErrorCode, RpcError } from '../../api/errors.js';
 import { methodNotFound } from '../../common/errors.js';
 import { deadEnd, type Port, through } from '../../rpc/port.js';
 import { isObject, type JsonObject, valueAt } from '../../util/json.js';
-import { sessionIdOf } from '../messages.js';
-import { unknownSession } from '../module/call.js';
+import { sessionIdOf, unknownSession } from '../messages.js';
 import type { ModuleEndpoint } from '../module/endpoint.js';
 
 /** The capability that announces each optional session method. */
@@ -54,7 +53,7 @@ function resume(endpoint: ModuleEndpoint, params: JsonObject, isHandled: boolean
   if (params.replayFrom) update({ sessionUpdate: 'replay_complete' });
   update({
     sessionUpdate: 'state_update',
-    state: [...(session?.calls ?? [])].some(({ isInTurn }) => isInTurn) ? 'running' : 'idle',
+    state: session?.prompts.some(({ isInTurn }) => isInTurn) ? 'running' : 'idle',
   });
   return {};
 }

@@ -5,18 +5,33 @@ import type { TurnWork } from '../../api/context.js';
 import type { SessionUpdate } from '../../api/methods.js';
 import { InvalidInput } from '../../common/errors.js';
 import { disclose } from '../../common/settings.js';
+import type { Attempt } from '../../router/attempt.js';
 import { within } from '../../util/awaitable.js';
-import type { JsonObject } from '../../util/json.js';
-import type { AcpCall } from '../module/call.js';
-import type { AcpSession } from '../module/sessions.js';
+import { type JsonObject, valueAt } from '../../util/json.js';
+import type { PromptCall } from '../module/prompt-call.js';
+import type { AcpSession } from '../module/session.js';
 
 /** How long an agent's cancelled turn gets to send its last updates. */
 export const FLUSH_MS = 1000;
 
 const IDEMPOTENCY_KEY = /^.{1,255}$/su;
 
-async function outcomeOf(work: TurnWork, call: AcpCall): Promise<JsonObject> {
-  const { signal } = call.attempt;
+/** A prompt that is being accepted. */
+interface Prompt {
+  readonly attempt: Attempt;
+  readonly params: JsonObject;
+  /** Resolves to whether it was answered without an error. Its turn runs only then. */
+  readonly replied: Promise<boolean>;
+}
+
+/** The key under which a v2 prompt may be sent again, if it has one. */
+export function idempotencyKeyOf(params: unknown): string | undefined {
+  const key = valueAt(params, 'idempotencyKey') ?? undefined;
+  if (key === undefined || (typeof key === 'string' && IDEMPOTENCY_KEY.test(key))) return key;
+  throw new InvalidInput('idempotencyKey must be a string of 1 to 255 characters');
+}
+
+async function outcomeOf(work: TurnWork, call: PromptCall, { signal }: Attempt): Promise<JsonObject> {
   const working = (async () => ({ stopReason: (await work()) ?? 'end_turn' }))().catch((thrown: unknown) =>
     signal.aborted
       ? {}
@@ -28,39 +43,26 @@ async function outcomeOf(work: TurnWork, call: AcpCall): Promise<JsonObject> {
   return { stopReason: 'cancelled' };
 }
 
-/**
- * Gives a prompt its message id, and queues its turn. The turn runs only if `replied` resolves to true, which says that
- * the prompt was answered without an error.
- */
-export function acceptPrompt(
-  call: AcpCall,
-  session: AcpSession,
-  params: JsonObject,
-  work: TurnWork,
-  replied: Promise<boolean>,
-): string {
-  const key = params.idempotencyKey ?? undefined;
-  if (key !== undefined && (typeof key !== 'string' || !IDEMPOTENCY_KEY.test(key)))
-    throw new InvalidInput('idempotencyKey must be a string of 1 to 255 characters');
+/** Gives a prompt its message id, and queues its turn. */
+export function acceptPrompt(call: PromptCall, session: AcpSession, prompt: Prompt, work: TurnWork): string {
+  const { attempt, params, replied } = prompt;
+  const key = idempotencyKeyOf(params);
   const earlier = key === undefined ? undefined : session.accepted?.get(key);
   if (earlier) return earlier;
   const messageId = randomUUID();
   if (key !== undefined) (session.accepted ??= new Map()).set(key, messageId);
 
-  const ctx = call.context(call.attempt, { name: '' }, undefined);
+  const ctx = call.context(attempt, { name: '' }, undefined);
   const update = (fields: JsonObject) => void ctx.update(fields as SessionUpdate);
-  call.services.hold();
-  call.isInTurn = true;
+  const release = call.holdTurn();
   session.turns = session.turns.then(async () => {
     if (await replied) {
       update({ sessionUpdate: 'user_message', messageId, content: params.prompt });
       update({ sessionUpdate: 'state_update', state: 'running' });
-      const outcome = call.abortReason ? { stopReason: 'cancelled' } : await outcomeOf(work, call);
+      const outcome = attempt.abortReason ? { stopReason: 'cancelled' } : await outcomeOf(work, call, attempt);
       update({ sessionUpdate: 'state_update', state: 'idle', ...outcome });
     } else if (key !== undefined) session.accepted?.delete(key);
-    call.isInTurn = false;
-    session.forget(call);
-    await call.services.release();
+    await release();
   });
   return messageId;
 }

@@ -1,6 +1,7 @@
+import type { ClientSession, SessionOptions } from '../../api/client-session.js';
 import type { AcpPeer } from '../../api/context.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { Params, Result } from '../../api/methods.js';
+import type { Result } from '../../api/methods.js';
 import { Exchange, type Port, send } from '../../rpc/port.js';
 import { disposable } from '../../util/disposable.js';
 import { isObject, type JsonObject } from '../../util/json.js';
@@ -9,10 +10,7 @@ import { AgentAbilities } from './capabilities.js';
 import type { Inbox } from './inbox.js';
 import { Leases } from './leases.js';
 import { absolutePath } from './paths.js';
-import { type ClientSession, LeasedSession } from './session.js';
-
-/** The params of `session/new`. `cwd` defaults to this process's, and directories may be relative to that. */
-export type SessionOptions = Partial<Params<'session/new'>>;
+import { LeasedSession } from './session.js';
 
 /** The params of a set-up that names a session. Aborting `signal` gives up this caller's wait and no other's. */
 export type StoredSessionOptions = SessionOptions & { sessionId: string; signal?: AbortSignal };

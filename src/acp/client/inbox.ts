@@ -7,6 +7,7 @@ import type { Exchange, Port } from '../../rpc/port.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import { toJson, valueAt } from '../../util/json.js';
 import { sessionIdOf } from '../messages.js';
+import { isToolCall, toolCallIn, ToolCalls } from '../tool-calls.js';
 import type { LeasedSession } from './session.js';
 
 type PermissionParams = Params<'session/request_permission'>;
@@ -31,6 +32,7 @@ export class Inbox implements Port {
   readonly sessions = new Map<string, LeasedSession>();
   /** Updates for sessions that we do not know yet, kept while a request that opens one is unanswered. */
   readonly #early = new Map<string, ReceivedUpdate[]>();
+  readonly #toolCalls = new ToolCalls();
   #openSetUps = 0;
 
   constructor(
@@ -41,13 +43,14 @@ export class Inbox implements Port {
   request(method: string, params: unknown, exchange: Exchange): void {
     if (method !== 'session/request_permission') exchange.reject(methodNotFound(method));
     else if (!Array.isArray(valueAt(params, 'options'))) exchange.reject(new InvalidInput('options must be a list'));
-    else exchange.follow(this.#decide(params as PermissionParams));
+    else exchange.follow(this.#decide(this.#toolCalls.fillIn(params as PermissionParams)));
   }
 
   notify(method: string, params: unknown): void {
     const id = sessionIdOf(params);
     const update = valueAt(params, 'update') as ReceivedUpdate;
     if (method !== 'session/update' || id === undefined || typeof valueAt(update, 'sessionUpdate') !== 'string') return;
+    if (this.permissions !== 'reject' && isToolCall(update)) this.#toolCalls.note(id, update);
     const session = this.sessions.get(id);
     try {
       if (session) session.take(update);
@@ -80,13 +83,16 @@ export class Inbox implements Port {
     if (--this.#openSetUps === 0) this.#early.clear();
   }
 
-  end(reason: RpcError): void {
+  end(reason: RpcError | undefined): void {
     for (const session of this.sessions.values()) session.end(reason);
   }
 
   async #decide(request: PermissionParams): Promise<unknown> {
     const { permissions } = this;
-    const verdict: unknown = typeof permissions === 'function' ? await permissions(request) : permissions === 'allow';
+    // v2 keeps the call in `subject`. One function serves both versions, so it gets the call where v1 has it too.
+    const toolCall = toolCallIn(request) as PermissionParams['toolCall'] | undefined;
+    const asked = toolCall ? { ...request, toolCall } : request;
+    const verdict: unknown = typeof permissions === 'function' ? await permissions(asked) : permissions === 'allow';
     if (verdict !== true) return Permission.reject(request);
     const answer = Permission.allow(request);
     if (answer.outcome.outcome === 'cancelled')

@@ -1,5 +1,6 @@
+import type { ClientSession } from '../../api/client-session.js';
 import { mayGoUnawaited, unlessAborted } from '../../util/awaitable.js';
-import type { ClientSession, LeasedSession } from './session.js';
+import type { LeasedSession } from './session.js';
 
 interface Slot {
   readonly ready: Promise<LeasedSession>;

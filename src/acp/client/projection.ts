@@ -1,14 +1,6 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk/unstable' with { 'resolution-mode': 'import' };
+import type { Message } from '../../api/client-session.js';
 import type { SessionUpdate } from '../../api/methods.js';
-
-/** One message of a conversation, as its updates have built it so far. */
-export interface Message {
-  /** Unset where a v1 agent gave none. */
-  readonly id: string | undefined;
-  readonly role: 'user' | 'agent' | 'thought';
-  /** Text that came in chunks is joined into one block, unless a tool call came between. */
-  content: ContentBlock[];
-}
 
 interface Fields {
   sessionUpdate: string;

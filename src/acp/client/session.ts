@@ -1,32 +1,12 @@
-import type { ContentBlock } from '@agentclientprotocol/sdk/unstable' with { 'resolution-mode': 'import' };
+import type { ClientSession, PromptInput, Turn } from '../../api/client-session.js';
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import type { Result, ReceivedUpdate } from '../../api/methods.js';
+import type { ReceivedUpdate } from '../../api/methods.js';
 import type { Port } from '../../rpc/port.js';
 import { disposable } from '../../util/disposable.js';
 import type { JsonObject } from '../../util/json.js';
-import { isBusyState } from '../messages.js';
-import { type Message, Projection } from './projection.js';
-import { PromptTurn, type Turn } from './turn.js';
-
-/** Text, or content blocks. */
-export type PromptInput = string | readonly (ContentBlock | string)[];
-
-/** A session with an agent. Several parts of a program may have the same session open. */
-export interface ClientSession extends AsyncDisposable {
-  readonly id: string;
-  /** The agent's whole reply to the set-up, with its modes and options. */
-  readonly response: Omit<Result<'session/new'>, 'sessionId'>;
-  /** The updates that belong to no turn: a replay, and what came before, between or after turns. */
-  readonly updates: readonly ReceivedUpdate[];
-  /** The conversation so far, as the agent has told it. */
-  readonly messages: readonly Message[];
-  /** Starts a turn, after any that is under way. `extra` joins the request's params. */
-  prompt(input: PromptInput, extra?: JsonObject): Turn;
-  /** Calls `listener` with every update from now on. Gives the function that stops it. */
-  onUpdate(listener: (update: ReceivedUpdate) => void): () => void;
-  /** Closes this handle. The agent is told once every handle on the session is closed. */
-  close(): Promise<void>;
-}
+import { blocksOf, isBusyState } from '../messages.js';
+import { Projection } from './projection.js';
+import { PromptTurn } from './turn.js';
 
 /** The state of a session, which all handles on it share. */
 export class LeasedSession {
@@ -88,8 +68,7 @@ export class LeasedSession {
   }
 
   #prompt(input: PromptInput, extra: JsonObject | undefined): Turn {
-    const prompt = [input].flat().map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
-    const turn = new PromptTurn(this, { ...extra, sessionId: this.id, prompt }, (ended) => {
+    const turn = new PromptTurn(this, { ...extra, sessionId: this.id, prompt: blocksOf(input) }, (ended) => {
       this.#turns.splice(this.#turns.indexOf(ended), 1);
       this.#sendNext();
     });

@@ -1,5 +1,6 @@
+import type { Turn, TurnResult } from '../../api/client-session.js';
 import { ErrorCode, type RpcError } from '../../api/errors.js';
-import type { Result, ReceivedUpdate } from '../../api/methods.js';
+import type { ReceivedUpdate } from '../../api/methods.js';
 import { Exchange, type Port } from '../../rpc/port.js';
 import { readError } from '../../rpc/wire.js';
 import { deferred, type Deferred, mayGoUnawaited } from '../../util/awaitable.js';
@@ -7,17 +8,11 @@ import { type JsonObject, valueAt } from '../../util/json.js';
 import { isBusyState } from '../messages.js';
 import { Projection } from './projection.js';
 
-/** How a turn ended. */
-export type TurnResult = Result<'session/prompt'>;
-
-/** One prompt and all that the agent does about it. Iterating gives its updates, from the first. */
-export interface Turn extends AsyncIterable<ReceivedUpdate> {
-  /** Resolves when the turn has ended, and rejects if it failed. */
-  readonly result: Promise<TurnResult>;
-  /** The text of the agent's answer, once the turn has ended. */
-  text(): Promise<string>;
-  /** Asks the agent to stop. The turn then ends as `cancelled`. */
-  cancel(): void;
+/** What a turn needs of its session. */
+interface TurnSession {
+  readonly agent: Port;
+  readonly isV2: boolean;
+  readonly projection: Pick<Projection, 'has' | 'interrupt'>;
 }
 
 /** What a v2 agent sends of a turn before its work begins. */
@@ -37,7 +32,7 @@ export class PromptTurn implements Turn {
   #idle: JsonObject | undefined;
 
   constructor(
-    private readonly session: { readonly agent: Port; readonly isV2: boolean; readonly projection: Projection },
+    private readonly session: TurnSession,
     private readonly params: JsonObject,
     private readonly onEnd: (turn: PromptTurn) => void,
   ) {}

@@ -1,5 +1,5 @@
-import type { AcpContext, TurnWork } from '../../api/context.js';
-import { ErrorCode, RpcError } from '../../api/errors.js';
+import type { AcpContext } from '../../api/context.js';
+import { RpcError } from '../../api/errors.js';
 import type { ItemInfo } from '../../api/item-info.js';
 import type { Side } from '../../api/methods.js';
 import { cancelled, messageOf } from '../../common/errors.js';
@@ -9,19 +9,13 @@ import type { Attempt, Step } from '../../router/attempt.js';
 import { Call } from '../../router/call.js';
 import { Exchange } from '../../rpc/port.js';
 import type { Span } from '../../rpc/telemetry.js';
-import { andThen, type Awaitable, type Deferred, deferred, recovering } from '../../util/awaitable.js';
-import type { JsonObject } from '../../util/json.js';
-import { acceptPrompt, FLUSH_MS } from '../agent/turn-runner.js';
-import { opposite, sessionIdOf, SET_UPS } from '../messages.js';
+import { andThen, type Awaitable, recovering } from '../../util/awaitable.js';
+import { opposite, sessionIdOf, SET_UPS, unknownSession } from '../messages.js';
 import { faultOfOutgoing } from '../vocabulary.js';
 import { AcpHandlerContext, type ContextSource } from './context.js';
 import type { ModuleEndpoint } from './endpoint.js';
 import { acpOperation } from './operation.js';
-import type { AcpSession } from './sessions.js';
-
-/** The error for a session that a module has not seen set up. */
-export const unknownSession = (id: string | undefined): RpcError =>
-  new RpcError(ErrorCode.notFound, `Session not found: ${id ?? ''}`);
+import type { AcpSession } from './session.js';
 
 /** One ACP request or notification on its way through a module. */
 export class AcpCall extends Call implements ContextSource {
@@ -29,15 +23,15 @@ export class AcpCall extends Call implements ContextSource {
   readonly span: Span | undefined;
   messageId: string | undefined;
   halfSaid: string | undefined;
-  isInTurn = false;
+  keepsPlace = false;
+  /** The latest request that forwards it. */
+  protected forwarded: Exchange | undefined;
+  /** Whether the end of its turn has cancelled it. Only prompts and dialogs end so. */
+  protected isTurnCancelled = false;
   /** Lets the next message in its queue start. */
   #release: (() => void) | undefined;
-  #forwarded: Exchange | undefined;
   /** The reply to what was forwarded. */
   #answered: { result: unknown } | undefined;
-  #isTurnCancelled = false;
-  #flushTimer: NodeJS.Timeout | undefined;
-  #replied: Deferred<boolean> | undefined;
 
   constructor(
     readonly endpoint: ModuleEndpoint,
@@ -53,18 +47,8 @@ export class AcpCall extends Call implements ContextSource {
     this.sessionId = SET_UPS.get(method)?.namesSession === false ? undefined : sessionIdOf(params);
     if (!exchange) return;
     this.span = endpoint.app.telemetry?.begin(acpOperation(this), exchange);
-    if (session && method === 'session/prompt') session.turnSpan = this.span;
     session?.calls.add(this);
-    exchange.whenCancelled(() => this.#cancel());
-  }
-
-  get isSilenced(): boolean {
-    return (
-      this.abortReason !== undefined &&
-      this.method === 'session/prompt' &&
-      this.exchange?.settled === true &&
-      !this.isInTurn
-    );
+    exchange.whenCancelled(() => this.cancel());
   }
 
   context(attempt: Attempt, owner: Pick<Asker, 'name'>, item: ItemInfo | undefined): AcpContext {
@@ -81,7 +65,7 @@ export class AcpCall extends Call implements ContextSource {
   start(chain: Step, release: () => void): void {
     const { exchange, endpoint } = this;
     this.#release = release;
-    if (exchange?.cancelled) this.#cancel();
+    if (exchange?.cancelled) this.cancel();
     if (exchange?.settled) return this.leaveQueue();
     const ended = recovering(
       () => andThen(this.run(chain, this.params), (result) => this.#reply(undefined, this.#resultOf(result))),
@@ -98,33 +82,18 @@ export class AcpCall extends Call implements ContextSource {
     void andThen(ended, () => this.leaveQueue());
   }
 
-  finish(params: unknown): Awaitable<unknown> {
-    const { endpoint, method, exchange } = this;
-    const onward = endpoint.neighbours[opposite(this.from)];
+  finish(params: unknown, _attempt: Attempt): Awaitable<unknown> {
+    const { endpoint, from, method, exchange, session } = this;
     // Handlers see absent params as an empty object, but they go on as they came.
     const sent = this.params == null && Object.keys(params ?? {}).length === 0 ? this.params : params;
     if (!exchange) {
-      onward.notify(method, sent);
-      return this.leaveQueue();
+      const passed =
+        from === 'agent' ? endpoint.outlet.forward(this, sent) : endpoint.neighbours.agent.notify(method, sent);
+      return andThen(passed, () => this.leaveQueue());
     }
     if (exchange.settled) throw cancelled();
-    const release = this.#release;
-    this.#release = undefined;
-    return new Promise((resolve, reject) => {
-      this.#forwarded = new Exchange((error, result) => {
-        if (!error) this.#answered = { result };
-        const refusal = error ?? endpoint.sawReply(this, result);
-        endpoint.queueReply(this, result, (releaseReply) => {
-          if (exchange.settled) releaseReply();
-          else this.#release = releaseReply;
-          if (refusal) reject(refusal);
-          else resolve(result);
-        });
-      });
-      this.#forwarded.id = exchange.id;
-      onward.request(method, endpoint.prepare(this, sent), this.#forwarded);
-      release?.();
-    });
+    const isOption = from === 'client' && method === 'session/set_config_option';
+    return (isOption ? session?.menu.set(this, sent) : undefined) ?? this.forward(sent);
   }
 
   leaveQueue(): void {
@@ -133,25 +102,51 @@ export class AcpCall extends Call implements ContextSource {
     release?.();
   }
 
-  accept(work: TurnWork): { messageId: string } {
-    if (!this.session) throw unknownSession(this.sessionId);
-    this.#replied ??= deferred<boolean>();
-    return { messageId: acceptPrompt(this, this.session, this.params as JsonObject, work, this.#replied.promise) };
+  /** Sends the request on. Its reply resolves this, once the earlier messages from the same side have passed. */
+  protected forward(params: unknown): Promise<unknown> {
+    const { endpoint, exchange } = this;
+    const release = this.#release;
+    this.#release = undefined;
+    return new Promise((resolve, reject) => {
+      this.forwarded = new Exchange((error, result) => {
+        if (!error) this.#answered = { result };
+        const refusal = error ?? endpoint.sawReply(this, result);
+        endpoint.queueReply(this, result, (releaseReply) => {
+          if (exchange?.settled) releaseReply();
+          else this.#release = releaseReply;
+          if (refusal) reject(refusal);
+          else resolve(result);
+        });
+      });
+      this.forwarded.id = exchange?.id;
+      endpoint.neighbours[opposite(this.from)].request(this.method, endpoint.prepare(this, params), this.forwarded);
+      release?.();
+    });
   }
 
-  /** Takes `session/cancel`, which ends a prompt and the permission requests of its turn, and nothing else. */
-  cancelTurn(): void {
-    const { method, endpoint, session } = this;
-    if (method !== 'session/prompt' && method !== 'session/request_permission') return;
-    this.#isTurnCancelled = true;
+  /** Takes its sender's cancellation. */
+  protected cancel(): void {
     this.abort(cancelled());
-    // A forwarded request is answered by its receiver, which gets the `session/cancel` too.
-    if (this.#forwarded && !endpoint.endsAt(this.from)) return;
-    if (method !== 'session/prompt' || endpoint.position !== 'agent') return this.#end();
-    if (this.#flushTimer || this.exchange?.settled) return;
-    this.#flushTimer = setTimeout(() => this.#end(), FLUSH_MS);
-    const { promise } = (this.#replied ??= deferred<boolean>());
-    if (session) session.turns = Promise.all([session.turns, promise]);
+    if (this.forwarded) this.forwarded.cancel();
+    else this.end();
+  }
+
+  /** Answers a cancelled request without waiting for its handler. */
+  protected end(): void {
+    this.#reply(cancelled());
+    this.leaveQueue();
+  }
+
+  /** Whether a cancelled turn has ended it in this module. ACP then wants a result that says so, and not an error. */
+  protected hasEndedHere(error: RpcError | undefined): boolean {
+    const isRetryRefused = error !== undefined && error === this.abortReason;
+    return this.isTurnCancelled && (!this.forwarded || isRetryRefused || this.endpoint.endsAt(this.from));
+  }
+
+  /** Gives the sender its answer, and leaves the session. */
+  protected settle(exchange: Exchange, error: RpcError | undefined, result: unknown): void {
+    exchange.settle(error, result);
+    this.session?.forget(this);
   }
 
   /** What its handlers returned, as a result. Throws if they made one that the other side would refuse. */
@@ -165,38 +160,17 @@ export class AcpCall extends Call implements ContextSource {
     // ACP's results are objects, and editors have refused `null`.
     const result = returned ?? {};
     const faultOf = (value: unknown) => faultOfOutgoing(endpoint.protocol, method, 'result', value);
-    const fault = this.#isTurnCancelled ? undefined : faultOf(result);
+    const fault = this.isTurnCancelled ? undefined : faultOf(result);
     // What a peer got wrong is not ours to judge, even once it is edited.
     if (fault === undefined || (this.#answered && faultOf(this.#answered.result))) return result;
     const where = chain.handlers.map(({ target }) => target.where).join(' or ');
     throw new Error(`${where} returned what cannot answer ${method}: ${fault}`);
   }
 
-  #cancel(): void {
-    this.abort(cancelled());
-    if (this.#forwarded) this.#forwarded.cancel();
-    else this.#end();
-  }
-
-  /** Answers a cancelled request without waiting for its handler. */
-  #end(): void {
-    this.#reply(cancelled());
-    this.leaveQueue();
-  }
-
   #reply(error: RpcError | undefined, result?: unknown): void {
-    const { exchange, method, endpoint, session } = this;
+    const { exchange } = this;
     if (!exchange || exchange.settled) return;
-    clearTimeout(this.#flushTimer);
-    // Where a cancelled turn ends in this module, ACP wants a result that says so, and not an error.
-    const isRetryRefused = error !== undefined && error === this.abortReason;
-    const endedHere = this.#isTurnCancelled && (!this.#forwarded || isRetryRefused || endpoint.endsAt(this.from));
-    if (endedHere && method === 'session/request_permission') exchange.resolve({ outcome: { outcome: 'cancelled' } });
-    else if (endedHere && endpoint.protocol === 'acp')
-      exchange.resolve({ ...(result as object), stopReason: 'cancelled' });
-    else exchange.settle(error, result);
-    this.#replied?.resolve(!error);
-    if (!this.isInTurn) session?.forget(this);
-    endpoint.replied(this, !error);
+    this.settle(exchange, error, result);
+    this.endpoint.replied(this, !error);
   }
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Auth, Session } from '../../api/built-ins.js';
+import type { ClientSession, SessionOptions } from '../../api/client-session.js';
 import type { AcpContext, AcpPeer, TurnWork } from '../../api/context.js';
 import type { ItemInfo } from '../../api/item-info.js';
 import type { Log } from '../../api/log.js';
-import type { AcpProtocol, SessionUpdate, Side } from '../../api/methods.js';
+import type { AcpProtocol, SessionUpdate, Side, StopReason } from '../../api/methods.js';
 import { messageOf, Unsendable } from '../../common/errors.js';
 import { createLog, logTo } from '../../common/log.js';
 import type { Attempt } from '../../router/attempt.js';
@@ -11,10 +12,11 @@ import { ATTEMPT } from '../../router/call.js';
 import { send } from '../../rpc/port.js';
 import { mayGoUnawaited } from '../../util/awaitable.js';
 import { valueAt } from '../../util/json.js';
-import { CLEAN_UPS } from '../messages.js';
+import { CLEAN_UPS, STOP_REASONS } from '../messages.js';
+import type { WrappedTurn } from '../turns/wrapped-turn.js';
 import { faultOfOutgoing } from '../vocabulary.js';
 import type { ModuleEndpoint } from './endpoint.js';
-import type { AcpSession } from './sessions.js';
+import type { AcpSession } from './session.js';
 
 /** What a context is made from: an ACP message, or an MCP call that an agent made. */
 export interface ContextSource {
@@ -31,9 +33,15 @@ export interface ContextSource {
   readonly isSilenced?: boolean;
   /** Whether it is running a v2 turn, whose state it must report. */
   readonly isInTurn?: boolean;
+  /** Whether it is a prompt whose turn is known to be over. */
+  readonly hasTurnEnded?: boolean;
+  /** Whether it holds its queue even while it asks, so that its replies must skip that queue. */
+  readonly keepsPlace?: boolean;
   /** Lets the messages queued behind it go on, so that a reply that it awaits is not stuck among them. */
   leaveQueue?(): void;
-  accept?(work: TurnWork): { messageId: string };
+  accept?(work: TurnWork, attempt: Attempt): { messageId: string };
+  /** The innermost wrapped turn that an attempt runs within. */
+  turnAround?(attempt: Attempt): WrappedTurn | undefined;
 }
 
 const ALLOW = 'allow';
@@ -111,7 +119,9 @@ export class AcpHandlerContext implements AcpContext {
     if (isSilenced || !this.#maySend('session/update', { sessionId: '', update })) return;
     if (session?.heldUpdates) return void session.heldUpdates.push(update);
     const { client } = endpoint.neighbours;
-    client.notify('session/update', { sessionId: this.#sessionId(), update });
+    const [sessionId, turn] = [this.#sessionId(), this.#turn];
+    const shown = turn ? turn.fromHandler(update, this.#attempt) : update;
+    if (shown) client.notify('session/update', { sessionId, update: shown });
     await client.pressure();
   }
 
@@ -153,7 +163,30 @@ export class AcpHandlerContext implements AcpContext {
     if (!source.accept || this.protocol !== 'acp2' || this.method !== 'session/prompt') {
       throw new Error(`ctx.accept answers session/prompt in ACP v2, not ${this.method} in ${this.protocol}`);
     }
-    return source.accept(work);
+    return source.accept(work, this.#attempt);
+  }
+
+  endTurn(stopReason: StopReason = 'end_turn'): void {
+    const { session, method, hasTurnEnded } = this.#source;
+    if (!STOP_REASONS.includes(stopReason))
+      throw new TypeError(`ctx.endTurn takes one of ${STOP_REASONS.join(', ')}, and not ${JSON.stringify(stopReason)}`);
+    if (!session) throw new Error(`${method} has no session whose turn ctx.endTurn could end`);
+    if (!hasTurnEnded) session.endTurn(stopReason);
+  }
+
+  async newSession(options: SessionOptions = {}): Promise<ClientSession> {
+    const { endpoint, session, method } = this.#source;
+    if (endpoint.position !== 'proxy')
+      throw new Error('ctx.newSession opens a session on the agent that a proxy wraps. Here, use connect(agent).');
+    if (!session) throw new Error(`${method} has no session for ctx.newSession to open one under`);
+    this.#turn?.begin();
+    const opening = endpoint.subSessions.open(session, options, this.signal);
+    this.#source.leaveQueue?.();
+    return opening;
+  }
+
+  get #turn(): WrappedTurn | undefined {
+    return this.#source.turnAround?.(this.#attempt);
   }
 
   /** Text that is streamed in slices may be cut inside an emoji, whose first half then waits for its second. */
@@ -198,7 +231,8 @@ export class AcpHandlerContext implements AcpContext {
     } catch (error) {
       return Promise.reject(error as Error);
     }
-    const reply = send(this.#source.endpoint.direct(to), method, params, signal);
+    if (to === 'client') this.#turn?.begin();
+    const reply = send(this.#source.endpoint.direct(to, this.#source.keepsPlace), method, params, signal);
     this.#source.leaveQueue?.();
     return reply;
   }

@@ -58,15 +58,6 @@ export class Queues {
     return Promise.all([this.#lanes.client.drained(), this.#lanes.agent.drained()]);
   }
 
-  /** Queues an action, and frees the queue as soon as the action returns. */
-  pass(from: Side, sessionId: string | undefined, action: () => void, params?: unknown): void {
-    const job: LaneJob = (release) => {
-      action();
-      release();
-    };
-    this.run(from, sessionId, job, params === undefined ? 0 : this.measure(from, sessionId, params));
-  }
-
   admitRequest(from: Side, sessionId: string | undefined, job: LaneJob, bytes: number): void {
     const key = this.#key(sessionId);
     this.#lanes[from].run(from === 'agent' && this.#waitingForSetUp.has(key) ? BYPASS : key, job, bytes);

@@ -10,7 +10,7 @@ import { unserialisable } from '../../rpc/wire.js';
 import { isObject, type JsonObject, viaJson } from '../../util/json.js';
 import { AcpHandlerContext, type ContextSource } from './context.js';
 import type { ModuleEndpoint } from './endpoint.js';
-import type { AcpSession } from './sessions.js';
+import type { AcpSession } from './session.js';
 
 const NO_SUCH_SERVER = -33001;
 const METHODS = new Set(['mcp/message', 'mcp/connect', 'mcp/disconnect']);
@@ -21,6 +21,8 @@ interface Offer {
   readonly host: HostSession;
   readonly stateless: McpConnection;
   readonly open: Map<string, Exchange>;
+  /** Those of the open requests that call a tool. They end with their turn. */
+  readonly toolCalls: Set<Exchange>;
   /** Whether the agent has used the server, or the warning that it has not was logged. */
   isUsedOrWarned: boolean;
 }
@@ -67,15 +69,6 @@ export class ToolHost {
       name = `${wanted}-${count}`;
     const { host } = this.#bySession.get(session) ?? this.#offer(session);
     return { ...params, mcpServers: [...others, { type: 'acp', name, serverId: host.id }] };
-  }
-
-  withdraw(session: AcpSession): void {
-    const offer = this.#bySession.get(session);
-    if (!offer) return;
-    this.#bySession.delete(session);
-    this.#offers.delete(offer.host.id);
-    for (const exchange of offer.open.values()) exchange.cancel();
-    for (const [id, connected] of this.#connections) if (connected.offer === offer) this.#disconnect(id);
   }
 
   /** Warns once if the agent has not used the server, since agents silently skip servers that they cannot use. */
@@ -135,9 +128,12 @@ export class ToolHost {
     if (typeof params.method !== 'string') return exchange.reject(invalid('mcp/message needs a method'));
     if (typeof requestId !== 'string') return exchange.reject(invalid('mcp/message needs a requestId'));
     if (offer.open.has(requestId)) return exchange.reject(invalid(`The requestId ${requestId} is still in use`));
+    const isToolCall = params.method === 'tools/call';
+    if (isToolCall && offer.session.isStopped && offer.session.isTurnCancelled) return exchange.reject(cancelled());
 
     const inner = exchange.derive((failure, outcome) => {
       offer.open.delete(requestId);
+      offer.toolCalls.delete(inner);
       let [error, result] = [failure, outcome];
       try {
         // The result is copied through JSON, so that a component in this process gets what a child process would.
@@ -154,6 +150,7 @@ export class ToolHost {
     if (offer.session.ids.has(params.sessionId as string)) this.#childIds.set(inner, params.sessionId as string);
     inner.back = connected?.connection.client ?? tunnel(agent, { serverId: offer.host.id, requestId });
     offer.open.set(requestId, inner);
+    if (isToolCall) offer.toolCalls.add(inner);
     (connected?.connection ?? offer.stateless).request(params.method, params.params, inner);
   }
 
@@ -175,10 +172,23 @@ export class ToolHost {
       },
     };
     const stateless = new McpConnection(endpoint.app.mcp, deadEnd(), undefined, host);
-    const offer = { session, host, stateless, open: new Map<string, Exchange>(), isUsedOrWarned: false };
+    const offer: Offer = { session, host, stateless, open: new Map(), toolCalls: new Set(), isUsedOrWarned: false };
+    session.dependants.add({ cancel: (id) => this.#cancelToolCalls(offer, id), close: () => this.#withdraw(offer) });
     this.#offers.set(host.id, offer);
     this.#bySession.set(session, offer);
     return offer;
+  }
+
+  /** Few agents cancel a tool call when their turn is stopped. */
+  #cancelToolCalls({ session, toolCalls }: Offer, id: string | undefined): void {
+    for (const call of [...toolCalls]) if (id === session.id || id === this.#childIds.get(call)) call.cancel();
+  }
+
+  #withdraw(offer: Offer): void {
+    this.#bySession.delete(offer.session);
+    this.#offers.delete(offer.host.id);
+    for (const exchange of offer.open.values()) exchange.cancel();
+    for (const [id, connected] of this.#connections) if (connected.offer === offer) this.#disconnect(id);
   }
 
   #disconnect(id: string): void {
