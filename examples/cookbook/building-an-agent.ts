@@ -1,17 +1,30 @@
 // An agent for both versions of ACP. It repeats each prompt, and asks first if the prompt is shouted.
-import { type AcpContext, createAgent, Module, type Next, OnRequest, type Params, type Result, Service } from 'ferrule';
+import {
+  type AcpContext,
+  createAgent,
+  Module,
+  type Next,
+  OnRequest,
+  OnTurn,
+  type Params,
+  Service,
+  type TurnPrompt,
+} from 'ferrule';
 
 @Service()
 class Parrot {
-  @OnRequest('session/prompt')
-  async prompt({ prompt }: Params<'session/prompt'>, ctx: AcpContext): Promise<Result<'session/prompt'>> {
-    await this.repeat(prompt, ctx);
-    return { stopReason: 'end_turn' };
+  @OnTurn()
+  async repeat(prompt: TurnPrompt, ctx: AcpContext) {
+    const text = prompt.map((block) => (block.type === 'text' ? block.text : '')).join('');
+    const isAllowed = !text.endsWith('!') || (await ctx.confirm('Shout back?'));
+    await ctx.say(isAllowed ? `You said: ${text}` : 'I will keep quiet.');
   }
 
-  @OnRequest('session/prompt', { protocol: 'acp2' })
-  promptV2({ prompt }: Params<'session/prompt', 'acp2'>, ctx: AcpContext) {
-    return ctx.accept(() => this.repeat(prompt, ctx));
+  /** A class with handlers of the wire keeps its module to the versions that those are for, so it has one for each. */
+  @OnRequest('session/load')
+  async load(_params: Params<'session/load'>, ctx: AcpContext, next: Next<'session/load'>) {
+    await ctx.say('Parrots forget.');
+    return next();
   }
 
   /** A real agent would replay what it had stored. `next` marks the end of the replay. */
@@ -19,12 +32,6 @@ class Parrot {
   async resume(params: Params<'session/resume', 'acp2'>, ctx: AcpContext, next: Next<'session/resume', 'acp2'>) {
     if (params.replayFrom) await ctx.say('Parrots forget.');
     return next();
-  }
-
-  private async repeat(prompt: readonly object[], ctx: AcpContext) {
-    const text = prompt.map((block) => ('text' in block ? String(block.text) : '')).join('');
-    const isAllowed = !text.endsWith('!') || (await ctx.confirm('Shout back?'));
-    await ctx.say(isAllowed ? `You said: ${text}` : 'I will keep quiet.');
   }
 }
 

@@ -15,15 +15,34 @@ export const isToolCall = ({ sessionUpdate }: JsonObject): boolean =>
 export const isFinished = ({ status }: JsonObject): boolean =>
   status === 'completed' || status === 'failed' || status === 'cancelled';
 
-/** The tool call that a permission request is about, in either version. */
-export function toolCallIn(request: unknown): JsonObject | undefined {
-  return [valueAt(request, 'toolCall'), valueAt(request, 'subject', 'toolCall')].find(isObject);
+/** The tool calls in a permission request: where v1 has it, and where v2 has it. */
+const toolCallsIn = (request: unknown): (JsonObject | undefined)[] =>
+  [valueAt(request, 'toolCall'), valueAt(request, 'subject', 'toolCall')].map((call) =>
+    isObject(call) ? call : undefined,
+  );
+
+/** A permission request with its tool call changed. It is the same object if `change` changes nothing. */
+function changingToolCall(request: unknown, change: (toolCall: JsonObject, place: number) => JsonObject): unknown {
+  const before = toolCallsIn(request);
+  const [v1, v2] = before.map((toolCall, place) => toolCall && change(toolCall, place));
+  if (v1 === before[0] && v2 === before[1]) return request;
+  const { subject } = request as { subject?: JsonObject };
+  return {
+    ...(request as JsonObject),
+    ...(v1 && { toolCall: v1 }),
+    ...(v2 && { subject: { ...subject, toolCall: v2 } }),
+  };
 }
 
-function withToolCall(request: JsonObject, toolCall: JsonObject): JsonObject {
-  return isObject(request.toolCall)
-    ? { ...request, toolCall }
-    : { ...request, subject: { ...(request.subject as JsonObject), toolCall } };
+/** What a permission request is about, as v1 would say it. Unset for a subject of an unknown type. */
+export function asToolCall(request: unknown): JsonObject | undefined {
+  const [[v1, v2], title, subject] = [toolCallsIn(request), valueAt(request, 'title'), valueAt(request, 'subject')];
+  if (v1 ?? v2) return v1 ?? { title, ...v2 };
+  if (!isObject(subject)) return { toolCallId: '', title, kind: 'other' };
+  const { type, toolCallId, command, cwd } = subject;
+  return type === 'command'
+    ? { toolCallId: toolCallId ?? '', title, kind: 'execute', rawInput: { command, cwd } }
+    : undefined;
 }
 
 const keyOf = (sessionId: unknown, { toolCallId }: JsonObject) => JSON.stringify([sessionId, toolCallId]);
@@ -55,11 +74,11 @@ export class ToolCalls {
 
   /** A permission request whose tool call has the announced fields that it leaves out. */
   fillIn<T>(request: T): T {
-    const asked = toolCallIn(request);
-    const known = asked && this.get(sessionIdOf(request), asked);
-    const missing = Object.entries(known ?? {}).filter(([field, value]) => value != null && asked?.[field] == null);
-    if (missing.length === 0) return request;
-    return withToolCall(request as JsonObject, { ...asked, ...Object.fromEntries(missing) }) as T;
+    return changingToolCall(request, (asked) => {
+      const known = Object.entries(this.get(sessionIdOf(request), asked) ?? {});
+      const missing = known.filter(([field, value]) => value != null && asked[field] == null);
+      return missing.length === 0 ? asked : { ...asked, ...Object.fromEntries(missing) };
+    }) as T;
   }
 }
 
@@ -68,11 +87,13 @@ export class ToolCalls {
  * whatever form the handlers gave it.
  */
 export function withoutFilledIn(sent: unknown, filledIn: unknown, asked: unknown): unknown {
-  const [ours, full, theirs] = [sent, filledIn, asked].map(toolCallIn);
-  if (!ours || !full || !theirs) return sent;
-  const kept = Object.entries(ours).flatMap(([field, value]) => {
-    if (value !== full[field]) return [[field, value]];
-    return field in theirs ? [[field, theirs[field]]] : [];
+  return changingToolCall(sent, (ours, place) => {
+    const [full, theirs] = [filledIn, asked].map((request) => toolCallsIn(request)[place]);
+    if (!full || !theirs) return ours;
+    const kept = Object.entries(ours).flatMap(([field, value]) => {
+      if (value !== full[field]) return [[field, value]];
+      return field in theirs ? [[field, theirs[field]]] : [];
+    });
+    return Object.fromEntries(kept) as JsonObject;
   });
-  return withToolCall(sent as JsonObject, Object.fromEntries(kept) as JsonObject);
 }

@@ -7,7 +7,7 @@ import type { Exchange, Port } from '../../rpc/port.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import { toJson, valueAt } from '../../util/json.js';
 import { sessionIdOf } from '../messages.js';
-import { isToolCall, toolCallIn, ToolCalls } from '../tool-calls.js';
+import { asToolCall, isToolCall, ToolCalls } from '../tool-calls.js';
 import type { LeasedSession } from './session.js';
 
 type PermissionParams = Params<'session/request_permission'>;
@@ -89,8 +89,8 @@ export class Inbox implements Port {
 
   async #decide(request: PermissionParams): Promise<unknown> {
     const { permissions } = this;
-    // v2 keeps the call in `subject`. One function serves both versions, so it gets the call where v1 has it too.
-    const toolCall = toolCallIn(request) as PermissionParams['toolCall'] | undefined;
+    // One function serves both versions, so it finds a v2 request's subject where v1 has it.
+    const toolCall = asToolCall(request) as PermissionParams['toolCall'] | undefined;
     const asked = toolCall ? { ...request, toolCall } : request;
     const verdict: unknown = typeof permissions === 'function' ? await permissions(asked) : permissions === 'allow';
     if (verdict !== true) return Permission.reject(request);

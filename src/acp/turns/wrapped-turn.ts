@@ -95,8 +95,10 @@ export class WrappedTurn {
   fromWithin(update: JsonObject): JsonObject | undefined {
     this.#answer?.take(update);
     if (this.#answer && this.#alias !== undefined && isEcho(update)) return undefined;
-    if (update.sessionUpdate !== 'state_update' || update.state !== 'idle') return this.#outward(update);
-    return this.#shownState === 'requires_action' ? this.#outward(RUNNING) : undefined;
+    if (update.sessionUpdate !== 'state_update') return this.#outward(update);
+    // An answer's end is not the turn's, and a later answer's start is no news.
+    if (update.state === 'idle') return this.#shownState === 'requires_action' ? this.#outward(RUNNING) : undefined;
+    return update.state === 'running' && this.#shownState === 'running' ? undefined : this.#outward(update);
   }
 
   /** In v2 a turn may speak or ask only once it is running, so this accepts the prompt if the agent has not. */

@@ -16,7 +16,7 @@ import { memoryLogger } from '../../support/logger.js';
 import { textOf } from '../../support/mcp-messages.js';
 import { namedModule } from '../../support/modules.js';
 import { callOverAcp, withRawAgent } from '../../support/raw-acp.js';
-import { gate } from '../../support/waiting.js';
+import { gate, until } from '../../support/waiting.js';
 import { Tools } from '../fixtures/modules.js';
 
 /** A raw agent behind one proxy of these providers. */
@@ -181,7 +181,8 @@ describe('a rule that asks', () => {
     const calling = callOverAcp(agent, servers[0].serverId, 'confirm');
     await dialog;
     turn.cancel();
-    expect(textOf((await calling).result.result)).toBe('confirmed: false');
+    expect((await calling).error.code).toBe(-32800);
+    await until(() => lines.length);
     expect(lines).toEqual(['Denied "Delete it?", since it was cancelled']);
   });
 
