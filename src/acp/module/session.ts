@@ -178,7 +178,7 @@ export class AcpSession {
     for (const call of this.calls) if (call !== closing) call.abort(reason);
     this.cancelTurn();
     this.inbox?.end(undefined);
-    const closed = [...this.dependants].map(async (dependant) => dependant.close());
+    const closed = [...this.dependants].map(async (dependant) => await dependant.close());
     // A wrapped turn that was stopped gets its own time to flush, within this.
     woundUp.resolve(
       Promise.all([this.turns, within(2 * FLUSH_MS, Promise.allSettled([...closed, this.text?.endAll()]))]),

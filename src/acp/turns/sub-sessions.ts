@@ -11,7 +11,7 @@ import { createClient } from '../client/client.js';
 import { Inbox } from '../client/inbox.js';
 import { sessionIdOf, unknownSession } from '../messages.js';
 import type { ModuleEndpoint } from '../module/endpoint.js';
-import type { AcpSession } from '../module/session.js';
+import type { AcpSession, Dependant } from '../module/session.js';
 import { optionIdOf } from './menu.js';
 
 /** What a sub-session takes over from its parent's set-up. */
@@ -20,16 +20,16 @@ const INHERITED = ['additionalDirectories', 'mcpServers', 'systemPrompt'];
 /** A folder as a full path, which must lie in the workspace. The editor's system may not be ours. */
 function folderWithin(workspace: readonly string[], folder: string): string {
   const [cwd = ''] = workspace;
-  const { resolve, relative, isAbsolute, sep } = posix.isAbsolute(cwd) ? posix : win32;
-  const path = resolve(cwd, folder);
-  const leadsOut = (way: string) => way === '..' || way.startsWith(`..${sep}`) || isAbsolute(way);
-  if (workspace.some((root) => !leadsOut(relative(root, path)))) return path;
+  const system = posix.isAbsolute(cwd) ? posix : win32;
+  const path = system.resolve(cwd, folder);
+  const leadsOut = (way: string) => way === '..' || way.startsWith(`..${system.sep}`) || system.isAbsolute(way);
+  if (workspace.some((root) => !leadsOut(system.relative(root, path)))) return path;
   throw new InvalidInput(`A sub-session must work within ${workspace.join(' or ')}, and ${path} lies outside`);
 }
 
 /** A sub-session's set-up, given its parent and the params of that one's. */
 export function paramsUnder({ workspace }: Session, setUpParams: JsonObject, options: SessionOptions): SessionOptions {
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const given = Object.entries<unknown>(options).filter(([, value]) => value !== undefined);
   const inherited = Object.entries(setUpParams).filter(([field]) => INHERITED.includes(field));
   const params = Object.fromEntries([...inherited, ...given]) as SessionOptions;
   const additionalDirectories = params.additionalDirectories?.map((folder) => folderWithin(workspace, folder));
@@ -97,7 +97,7 @@ export class SubSessions {
       cancel();
       return (closed ??= this.#close(session, opened).finally(() => parent.dependants.delete(dependant)));
     };
-    const dependant = { cancel: (id: string | undefined) => void (id === parent.id && cancel()), close };
+    const dependant: Dependant = { cancel: (id) => (id === parent.id ? cancel() : undefined), close };
     parent.dependants.add(dependant);
     if (parent.hasEnded) void close();
     const prompt: ClientSession['prompt'] = (input, extra) => {

@@ -260,7 +260,7 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
         }
       }
       const chain = await proxied([Broken], { protocolVersion });
-      for (const _ of [1, 2]) await expect(chain.prompt('go')).rejects.toThrow('No rules file');
+      for (let round = 0; round < 2; round++) await expect(chain.prompt('go')).rejects.toThrow('No rules file');
       expect(chain.heard()).toEqual([]);
     });
   });

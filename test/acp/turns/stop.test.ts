@@ -99,7 +99,7 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
       }
       const codes: unknown[] = [];
       const agent = async ({ callTool }: any) => {
-        for (const _ of [1, 2])
+        for (let round = 0; round < 2; round++)
           codes.push(
             await callTool('slow').then(
               () => 'ran',
@@ -198,7 +198,8 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
         }
       }
       const chain = await proxied([where === '@OnTurn' ? Wrapped : Plain], { protocolVersion });
-      for (const _ of [1, 2]) expect(await chain.prompt('go')).toEqual({ stopReason: 'refusal', text: '' });
+      for (let round = 0; round < 2; round++)
+        expect(await chain.prompt('go')).toEqual({ stopReason: 'refusal', text: '' });
       expect(chain.heard()).toEqual([]);
     });
 
