@@ -1,7 +1,7 @@
 // Libraries that load when they are first needed, so that servers which never need them start sooner. This is CommonJS
 // since a `require` of a fixed name is the one synchronous late import that bundlers and all runtimes can follow.
 exports.classTransformer = () => require('class-transformer');
-exports.classValidator = () => require('class-validator');
+exports.isStringRule = () => require('class-validator').IsString;
 exports.validatorStorage = () => require('class-validator/cjs/metadata/MetadataStorage.js');
 exports.validatorUtils = () => require('class-validator/cjs/validation/ValidationUtils.js');
 exports.validatorExecutor = () => require('class-validator/cjs/validation/ValidationExecutor.js');

@@ -5,7 +5,8 @@ import type * as validator from 'class-validator';
 type AjvClass = new (options: Options) => Ajv;
 
 export function classTransformer(): typeof transformer;
-export function classValidator(): typeof validator;
+/** From the copy that a user's `import` gives. `ferrule build` takes nothing else of the library for it. */
+export function isStringRule(): typeof validator.IsString;
 export function validatorStorage(): Pick<typeof validator, 'getMetadataStorage'>;
 export function validatorUtils(): unknown;
 export function validatorExecutor(): unknown;

@@ -8,14 +8,14 @@ import { exec, ferrule, fixture, folder, moduleReturning, project, start, templa
 
 const APP = `
 import { Exclude, Transform } from 'class-transformer';
-import { IsString } from 'class-validator';
+import { IsString, MaxLength } from 'class-validator';
 import { Module, Service, Tool } from 'ferrule';
 import { readFileSync } from 'node:fs';
 import { Store as Other, pages } from '@lib/store';
 
 console.log(await Promise.resolve('imported'));
 
-class Input { @Transform(({ value }) => value.trim()) @IsString() name!: string; }
+class Input { @Transform(({ value }) => value.trim()) @IsString() @MaxLength(9) name!: string; }
 class User { @IsString() name!: string; @Exclude() password = 'secret'; }
 @Service() class Store { constructor(readonly other: Other) {} }
 
@@ -65,6 +65,13 @@ describe('a built program, alone in a folder', () => {
     expect(await client.callTool({ name: 'files' })).toMatchObject({ content: [{ text: 'text,inner,outer' }] });
   });
 
+  test('holds only the validators that it uses', () => {
+    const code = readFileSync(program, 'utf8');
+    expect(['isString', 'isEmail', 'isPhoneNumber'].filter((name) => code.includes(`function ${name}`))).toEqual([
+      'isString',
+    ]);
+  });
+
   test('keeps what it logs off stdout', async () => {
     expect(await exec(program, [])).toEqual({ code: 0, stdout: '', stderr: 'imported\n' });
   });
@@ -73,6 +80,10 @@ describe('a built program, alone in a folder', () => {
     const { until } = start(process.execPath, [program, '--port', '0']);
     const client = await officialClient((await until(/(http:\S+)\n/))[1]!, '2026-07-28');
     expect(await client.callTool({ name: 'user', arguments: {} })).toMatchObject({ isError: true });
+    const refused = await client.callTool({ name: 'user', arguments: { name: 'Ada Augusta King' } });
+    expect(refused).toMatchObject({
+      content: [{ text: expect.stringContaining('name must be shorter than or equal to 9') }],
+    });
   });
 
   test.each([
@@ -81,6 +92,24 @@ describe('a built program, alone in a folder', () => {
   ])('refuses %j', async (args, message) => {
     expect(await exec(program, args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   });
+});
+
+test("each of class-validator's tests judges in a built program as it does outside one", async () => {
+  const samples = ['ada@example.com', 'https://example.com', '+442079460958', '2026-01-31', 'abc', 'GB', '12', '', 5];
+  const verdicts = `Object.keys(library).filter((name) => /^[a-z]/.test(name) && name[0].toUpperCase() + name.slice(1) in library).sort()
+    .map((name) => [name, ...${JSON.stringify(samples)}.map((value) => { try { return library[name](value); } catch (error) { return error.name; } })].join())`;
+  const cwd = project({
+    'app.ts': moduleReturning(
+      "'ok'",
+      `import * as library from 'class-validator'; console.log(${verdicts}.join('\\n'));`,
+    ),
+    'plain.cjs': `const library = require('class-validator'); console.log(${verdicts}.join('\\n'));`,
+  });
+  symlinkSync(inCheckout('node_modules/class-validator'), join(cwd, 'node_modules/class-validator'), 'junction');
+  await ferrule(['build', 'app.ts'], { cwd });
+  const { stdout: expected } = await exec(process.execPath, ['plain.cjs'], { cwd });
+  expect(expected).toContain('isEmail,true,false');
+  expect((await exec(process.execPath, ['app.mjs'], { cwd })).stderr).toBe(expected);
 });
 
 test('a built proxy wraps a built agent', async () => {

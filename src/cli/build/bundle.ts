@@ -6,6 +6,7 @@ import { UsageError } from '../failure.js';
 import { aliasOf } from '../loader/sources.js';
 import { note } from '../terminal.js';
 import { type Assets, collectAssets, isInstalled } from './assets.js';
+import { quickStart } from './quick-start.js';
 
 const START = '\0start';
 
@@ -72,12 +73,20 @@ export async function bundle(path: string): Promise<Bundle> {
       decorator: { legacy: true, emitDecoratorMetadata: true },
       define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     },
-    plugins: [start(path), aliases, addons, collectAssets(assets)],
+    plugins: [start(path), aliases, addons, quickStart, collectAssets(assets)],
     onLog(_level, log) {
       if (log.code === 'UNRESOLVED_IMPORT') unresolved.push(log);
     },
     write: false,
-    output: { format: 'esm', codeSplitting: false, keepNames: true, postBanner: '#!/usr/bin/env node' },
+    // Most of the modules are never run, so the engine should not compile them ahead.
+    optimization: { pifeForModuleWrappers: false },
+    output: {
+      format: 'esm',
+      codeSplitting: false,
+      keepNames: true,
+      comments: { legal: true, annotation: false, jsdoc: false },
+      postBanner: '#!/usr/bin/env node',
+    },
   }).catch((error: unknown) => {
     const [first] = (error as BundleError).errors ?? [];
     throw first && !(first instanceof UsageError) ? new UsageError(describe(first)) : (first ?? error);

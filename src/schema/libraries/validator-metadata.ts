@@ -1,6 +1,6 @@
 // With library-check.ts, the only file that reads class-validator's private parts.
 import type { MetadataStorage, ValidationArguments, ValidatorConstraintInterface } from 'class-validator';
-import { classValidator, validatorStorage, validatorUtils } from '#late';
+import { isStringRule, validatorStorage, validatorUtils } from '#late';
 import type { Class } from '../../api/schema-source.js';
 import { lineageOf } from '../class/lineage.js';
 import type { Groups } from '../groups.js';
@@ -45,7 +45,8 @@ const utilsModule = once(validatorUtils) as () => {
 /** A rule as our copy of the library writes it. */
 const sampleRule = once((): Rule | undefined => {
   const probe: object = { constructor: () => undefined };
-  classValidator().IsString()(probe, 'field');
+  const IsString = isStringRule();
+  IsString()(probe, 'field');
   const [rule] = ownRules(probe.constructor as Class);
   rulesByClass().delete(probe.constructor);
   return rule;
