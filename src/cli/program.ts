@@ -46,7 +46,9 @@ function addProjectCommands(root: Command): void {
   subcommand(root, 'new', 'Make a project that runs and has a test', 'notes', 'guard --template proxy')
     .argument('<dir>', 'a new or empty folder')
     .addOption(
-      new Option('-t, --template <name>', 'what to make').choices(['server', 'proxy', 'agent']).default('server'),
+      new Option('-t, --template <name>', 'what to make')
+        .choices(['server', 'app', 'proxy', 'agent'])
+        .default('server'),
     )
     .option('--no-install', 'do not run npm install')
     .action(async (dir: string, flags: NewFlags) => (await import('./commands/new.js')).create(dir, flags));

@@ -1,5 +1,15 @@
 import spawn from 'cross-spawn';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { UsageError } from '../failure.js';
@@ -13,8 +23,23 @@ const LIBRARIES = ['class-transformer', 'class-validator', 'reflect-metadata', '
 const TOOLS = ['@types/node', '@vitest/coverage-v8', 'rolldown', 'typescript', 'vite', 'vitest'];
 const FIRST_TRY = {
   server: 'npx ferrule call app.ts greet name=Ada',
+  app: 'npm run dev',
   proxy: 'npx ferrule check app.ts',
   agent: 'npx ferrule ask "npx ferrule run app.ts" "Hello"',
+};
+
+/** What a project with a view has besides. Its server boots only once the view is built. */
+const FOR_VIEWS = {
+  scripts: {
+    dev: 'node --import ferrule/register dev.ts',
+    view: 'vite build',
+    prepare: 'vite build',
+    ...Object.fromEntries(['start', 'build', 'test', 'coverage', 'check'].map((name) => [`pre${name}`, 'vite build'])),
+    check: 'tsc && ferrule check app.ts --strict --start',
+  },
+  tools: ['@modelcontextprotocol/ext-apps', 'vite-plugin-singlefile'],
+  /** Pinned, since dev.ts opens it by a link that a later release may read differently. */
+  inspector: { '@modelcontextprotocol/inspector': '2.12.0' },
 };
 
 /** The options of `ferrule new`. */
@@ -51,7 +76,8 @@ function packInto(folder: string): void {
   }
 }
 
-function packageJson(name: string): string {
+function packageJson(name: string, template: NewFlags['template']): string {
+  const views = template === 'app' ? FOR_VIEWS : undefined;
   return asJson({
     name,
     version: '0.1.0',
@@ -66,12 +92,14 @@ function packageJson(name: string): string {
       test: 'vitest run',
       coverage: 'vitest run --coverage',
       check: 'tsc && ferrule check app.ts --strict',
+      ...views?.scripts,
     },
     // The built program holds all that it imports, so whoever installs it needs none of these.
     devDependencies: {
       ...pick(manifest.peerDependencies, LIBRARIES),
       ferrule: `file:vendor/ferrule-${manifest.version}.tgz`,
-      ...pick(manifest.devDependencies, TOOLS),
+      ...pick(manifest.devDependencies, [...TOOLS, ...(views?.tools ?? [])]),
+      ...views?.inspector,
     },
   });
 }
@@ -91,12 +119,13 @@ export function create(dir: string, { template, install }: NewFlags): void {
   const name = (words ?? ['app']).join('-').replace(/^ferrule$/, 'ferrule-app');
 
   packInto(join(folder, 'vendor'));
-  for (const file of readdirSync(join(TEMPLATES, template))) {
-    const text = readFileSync(join(TEMPLATES, template, file), 'utf8');
-    writeFileSync(join(folder, file), text.replaceAll('my-app', name));
+  for (const file of readdirSync(join(TEMPLATES, template), { recursive: true, encoding: 'utf8' })) {
+    const source = join(TEMPLATES, template, file);
+    if (statSync(source).isDirectory()) mkdirSync(join(folder, file));
+    else writeFileSync(join(folder, file), readFileSync(source, 'utf8').replaceAll('my-app', name));
   }
   for (const file of ['tsconfig.json', 'vitest.config.ts']) cpSync(join(TEMPLATES, file), join(folder, file));
-  writeFileSync(join(folder, 'package.json'), packageJson(name));
+  writeFileSync(join(folder, 'package.json'), packageJson(name, template));
   writeFileSync(join(folder, '.gitignore'), 'coverage\ndist\nnode_modules\n');
 
   print(`Made ${dir} from the ${template} template.${install ? ' Installing its packages…' : ''}`);
