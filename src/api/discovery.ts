@@ -42,6 +42,8 @@ export abstract class Discovery {
   ): Promise<ListEntries[Kind][]>;
   /** Whether the app's catalog has an item, whoever may see it. A resource's name is its URI or template. */
   abstract has(name: string, kind?: ItemKind): boolean;
+  /** Whether an item is on offer, and its guards let the caller see it. No list handler is asked. */
+  abstract shows(ctx: Context | AcpContext, name: string, kind?: ItemKind): Promise<boolean>;
   /** Calls a tool for the caller, through the whole chain. A tool may return the result as its own. */
   abstract callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult>;
   /** Adds a boot warning. */

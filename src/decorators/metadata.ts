@@ -19,6 +19,8 @@ export interface HandlerOptions<P extends Protocol = Protocol> {
   input?: SchemaSource;
   /** `false` leaves a handler of MCP requests out of those that `Discovery` makes. */
   nested?: boolean;
+  /** Runs it after the other handlers of its method, as a built-in method does. */
+  last?: boolean;
 }
 
 /** What one decorator says of a method. Only `option` is for a property. */

@@ -12,7 +12,7 @@ import { isItemRole, type Route } from '../router/routes.js';
 import { intercepted, notAllowed, passesGuards } from '../router/target.js';
 import { type JsonObject, valueAt, viaJson } from '../util/json.js';
 import { asMcpAttempt, McpCall } from './call.js';
-import { checkScopes } from './catalog/access.js';
+import { checkScopes, maySee } from './catalog/access.js';
 import { ClientlessCall, NestedCall } from './inner-calls.js';
 import type { McpServer } from './server.js';
 
@@ -95,6 +95,15 @@ export class AppDiscovery extends Discovery {
 
   has(name: string, kind: ItemKind = 'tool'): boolean {
     return this.server.registry.get(kind, name) !== undefined;
+  }
+
+  async shows(ctx: Context | AcpContext, name: string, kind: ItemKind = 'tool'): Promise<boolean> {
+    // Guards judge it as they would for a list.
+    const call = this.#nest(ctx, LISTS[kind][0], {});
+    const item = this.server.registry.find(kind, name, call);
+    return (
+      item !== undefined && (await call.run((_, attempt) => maySee(item.target, asMcpAttempt(attempt)), {})) === true
+    );
   }
 
   async callTool(name: string, args: unknown, ctx: Context | AcpContext): Promise<CallToolResult> {

@@ -1,11 +1,12 @@
+import type { RequestTypeMap } from '@modelcontextprotocol/client';
 import { isObject, valueAt } from '../util/json.js';
-import type { NotificationName, RequestName } from '../api/methods.js';
+import type { NotificationName } from '../api/methods.js';
 import type { Definition, MessageKind, Vocabulary } from '../router/vocabulary.js';
 
 /** The required fields of a method that clients send, by path; or `'server'` for one that only servers send. */
 type Requirements = Record<string, 'string' | 'object'> | 'server';
 
-const REQUESTS: Record<RequestName<'mcp'>, Requirements> = {
+const REQUESTS: Record<keyof RequestTypeMap | `tasks/${'get' | 'update' | 'cancel'}`, Requirements> = {
   initialize: {},
   ping: {},
   'server/discover': {},

@@ -35,6 +35,9 @@ const turnHandler = ({ target, service }: Route): Handler => ({
   wrapsTurn: true,
 });
 
+const runsLast = (route: Route) =>
+  (route.kind === 'request' || route.kind === 'notification') && route.options.last === true;
+
 /** An app's handler chains for every protocol and sender, built once. */
 export class Router {
   readonly chains: Record<Protocol, Record<Side, Chains>>;
@@ -46,7 +49,8 @@ export class Router {
     routes: readonly Route[],
     private readonly parts: RouterParts,
   ) {
-    const handlers = routes.flatMap((route) => {
+    const inOrder = routes.toSorted((a, b) => Number(runsLast(a)) - Number(runsLast(b)));
+    const handlers = inOrder.flatMap((route) => {
       if (route.kind === 'turn') return turnHandler(route);
       return route.kind in DECORATORS ? this.#handler(route as Route<MessageKind>) : [];
     });
@@ -73,7 +77,7 @@ export class Router {
 
   #handler(route: Route<MessageKind>): Handler {
     const { kind, method, options, target, service } = route;
-    checkOptionNames(options, ['protocol', 'from', 'input', 'nested'], target.where, this.parts.problems);
+    checkOptionNames(options, ['protocol', 'from', 'input', 'nested', 'last'], target.where, this.parts.problems);
     const input = options.input && this.parts.plans.input(options.input, target, this.parts.problems);
     const protocols = this.#protocolsOf(route);
     if (method !== '*') for (const protocol of protocols) this.#checkFit(route, protocol);

@@ -449,3 +449,29 @@ test('a list is a copy, also after an uncopied one', async () => {
   }
   expect(textOf(await (await start([Desk])).callTool('look'))).toBe('Look');
 });
+
+test('`shows` judges one item as a list would', async () => {
+  @Service()
+  class OnlyListed {
+    canActivate = (ctx: Context) => ctx.method === 'prompts/list';
+  }
+  @Service()
+  class Desk {
+    constructor(private readonly discovery: Discovery) {}
+
+    @Tool()
+    @UseGuards(Deny)
+    secret() {}
+
+    @Prompt()
+    @UseGuards(OnlyListed)
+    hint() {}
+
+    @Tool()
+    async look(_: NoInput, ctx: Context) {
+      const tools = ['look', 'secret', 'hint'].map((name) => this.discovery.shows(ctx, name));
+      return (await Promise.all([...tools, this.discovery.shows(ctx, 'hint', 'prompt')])).join();
+    }
+  }
+  expect(textOf(await (await start([Desk])).callTool('look'))).toBe('true,false,false,true');
+});
