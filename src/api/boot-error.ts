@@ -32,6 +32,7 @@ export const BOOT_CODES = [
   'INPUT_NOT_OBJECT',
   'BAD_SCHEMA',
   'BAD_DOCUMENT',
+  'BAD_SKILL',
 ] as const;
 
 /** The stable name of one kind of mistake. */

@@ -1,4 +1,5 @@
 import { Module } from 'ferrule';
+import { skills } from 'ferrule/skills';
 import { ContentScenarios } from './content.js';
 import { ProtocolScenarios } from './protocol.js';
 import { QuestionScenarios } from './questions.js';
@@ -8,6 +9,7 @@ import { TaskScenarios } from './tasks.js';
 @Module({
   name: 'ferrule-conformance',
   version: '1.0.0',
+  imports: [skills(new URL('./skills', import.meta.url))],
   providers: [ContentScenarios, ProtocolScenarios, QuestionScenarios, TaskScenarios],
 })
 export class ConformanceModule {}

@@ -5,7 +5,12 @@ export interface Expectation {
   required: number;
   /** The scenarios that the suite runs but does not score, and that must pass all the same. */
   unscored: string[];
+  /** How many checks of `SKILL_SCENARIOS` must succeed. They are counted, since a skipped one is no failure. */
+  skillChecks: number;
 }
+
+/** No revision requires these, so each is run by name. */
+export const SKILL_SCENARIOS = ['sep-2640-skills-enumeration', 'sep-2640-skills-manifest', 'sep-2640-skills-directory'];
 
 /** The checks that must succeed, where a scenario would pass without making them. */
 export const NEEDED_CHECKS: Record<string, string[]> = {
@@ -16,11 +21,14 @@ export const EXPECTATIONS: Expectation[] = [
   {
     revision: '2025-11-25',
     required: 30,
+    // Two more are about cache hints, which this revision lacks.
+    skillChecks: 43,
     unscored: ['server-session-lifecycle', 'server-sse-polling', 'json-schema-2020-12'],
   },
   {
     revision: '2026-07-28',
     required: 37,
+    skillChecks: 45,
     unscored: [
       'json-schema-2020-12',
       'http-header-validation',

@@ -48,11 +48,11 @@ export function requiredScenarios(revision: string): string[] {
   return /^server:\n((?: {2}- .*\n)+)/m.exec(yaml)?.[1].match(/[\w/][\w/-]*/g) ?? [];
 }
 
-/** Runs a revision's scenarios, letting the suite print. Gives its exit code, and the checks by scenario. */
-export async function runSuite(node: string, url: string, revision: string) {
+/** Runs the scenarios that `flags` select, letting the suite print. Gives its exit code, and the checks by scenario. */
+export async function runSuite(node: string, url: string, flags: string[]) {
   const output = mkdtempSync(join(tmpdir(), 'ferrule-conformance-'));
   try {
-    const args = ['server', '--url', url, '--requirements', revision, '--output-dir', output];
+    const args = ['server', '--url', url, ...flags, '--output-dir', output];
     const [exitCode] = await once(spawn(node, [join(root, 'dist/index.js'), ...args], { stdio: 'inherit' }), 'exit');
     const checks = new Map<string, Check[]>();
     for (const folder of readdirSync(output)) {

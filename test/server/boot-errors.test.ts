@@ -17,6 +17,7 @@ import {
   Tool,
   UseGuards,
 } from 'ferrule';
+import { skills } from 'ferrule/skills';
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { BOOT_CODES, type BootCode } from '../../src/api/boot-error.js';
@@ -230,6 +231,7 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
   MISSING_TYPE: [['Input.field', () => bootField(NoteId, ValidateNested())]],
   CONFLICTING_RULES: [['Input.field', () => bootField(String, IsString(), IsInt())]],
   INPUT_NOT_OBJECT: [['Subject.run', () => boot(classWith(Tool({ input: { type: 'string' } })))]],
+  BAD_SKILL: [[inCheckout('no-skills'), () => skills(inCheckout('no-skills'))]],
   BAD_SCHEMA: [['Subject.run', () => boot(classWith(Tool({ output: { type: 'text' } })))]],
 };
 

@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, parse, resolve } from 'node:path';
 import { manifestFor, pack } from '../build/mcpb.js';
+import { checkSkillLinks } from '../build/skill-links.js';
 import { Exit, UsageError } from '../failure.js';
 import { manifest } from '../installation.js';
 import { locate } from '../module-file.js';
@@ -33,6 +34,7 @@ export async function build(file: string, { out = `${parse(file).name}.mjs`, mcp
   const built = await bundle(path);
   if ([...built.sources, ...built.assets.values()].includes(resolve(out)) || built.assets.has(basename(out)))
     throw new UsageError(`${out} is one of the module's own files. Give another --out.`);
+  checkSkillLinks(built);
   const described = mcpb && (await manifestFor(file, basename(out)));
 
   mkdirSync(dirname(out), { recursive: true });

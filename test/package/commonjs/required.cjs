@@ -1,1 +1,8 @@
-module.exports = [require('ferrule'), require('ferrule/testing'), require('ferrule/redis'), require('ferrule/apps')];
+module.exports = [
+  require('ferrule'),
+  require('ferrule/testing'),
+  require('ferrule/redis'),
+  require('ferrule/apps'),
+  require('ferrule/search'),
+  require('ferrule/skills'),
+];

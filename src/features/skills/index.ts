@@ -1,0 +1,2 @@
+export { skills } from './module.js';
+export type { Skill } from './protocol.js';
