@@ -23,7 +23,7 @@ function link(entries, inlined, output) {
         // Each group also takes what it imports, but not what it loads late.
         groups: [
           { name: 'api', test: /src[\\/]((util|api|common)[\\/]|transport[\\/]stdio)/, priority: 1 },
-          { name: 'core', test: /src[\\/](decorators[\\/]|server[\\/](?!http-host|public-pages|in-memory))/ },
+          { name: 'core', test: /src[\\/](decorators[\\/]|server[\\/](?!http-host|acp-host|public-pages|in-memory))/ },
         ],
       },
       ...output,

@@ -60,6 +60,7 @@ export { ask, type AskOptions, connect, type ConnectOptions } from './server/con
 export { type Agent, createAgent } from './server/create-agent.js';
 export { type Conductor, type ConductorOptions, createConductor } from './server/create-conductor.js';
 export { createServer, type Server } from './server/create-server.js';
+export type { Remote } from './transport/remote.js';
 export type { ListenOptions } from './server/http-host.js';
 export { mount } from './features/mount/module.js';
-export type { AppOptions, ServerOptions } from './server/options.js';
+export type { AcpListenOptions, AppOptions, ServerOptions } from './server/options.js';

@@ -11,6 +11,8 @@ export interface Limits {
   /** Open requests on one connection, or of one caller outside sessions. */
   requestsInFlight: number;
   sessions: number;
+  /** ACP connections from the network, each of which runs a chain of its own. By default 64. */
+  connections?: number;
   /** What a session keeps for a client: its `initialize` from the network, and again its subscribed URIs. */
   sessionBytes: number;
   /** Resources that one session or one listen request may subscribe to. */

@@ -5,7 +5,7 @@ import { Exit, fail, UsageError } from './failure.js';
 import { exitCodeFor, output } from './terminal.js';
 
 /** The argument that names an agent to wrap. */
-export const AGENT = ['[agent...]', 'the command of an ACP agent to sit in front of, after --'] as const;
+export const AGENT = ['[agent...]', 'the command or URL of an ACP agent to sit in front of, after --'] as const;
 
 /** The option that records a trace. */
 export const TRACE = ['--trace <file>', 'append every ACP message to a JSON Lines file'] as const;
@@ -19,12 +19,16 @@ export const wholeNumber = (least: number, most: number) => (text: string) => {
 /** The option that names a port. */
 export const port = (meaning: string) => new Option('-p, --port <number>', meaning).argParser(wholeNumber(0, 65_535));
 
+/** Adds the options that serve a port instead of stdio. */
+export function withPort(command: Command): Command {
+  return command
+    .addOption(port('serve HTTP and WebSocket; 0 takes any free port'))
+    .option('--host <address>', 'the address to serve HTTP on (default: 127.0.0.1)');
+}
+
 /** Adds the arguments that say how a module is served. */
 export function withRunArguments(command: Command): Command {
-  return command
-    .argument(...AGENT)
-    .addOption(port('serve HTTP and WebSocket; 0 takes any free port'))
-    .option('--host <address>', 'the address to serve HTTP on (default: 127.0.0.1)')
+  return withPort(command.argument(...AGENT))
     .addOption(new Option('--as <role>', 'what the module is, if not what it seems').choices(['server', 'agent']))
     .option(...TRACE);
 }

@@ -1,7 +1,7 @@
 // The command line. Each subcommand's code is imported only when it runs.
 import { Argument, type Command, Option } from 'commander';
 import { isSigningIn } from '../acp/pipeline/terminal-sign-in.js';
-import { AGENT, port, rootCommand, TRACE, wholeNumber, withRunArguments } from './command-line.js';
+import { AGENT, port, rootCommand, TRACE, wholeNumber, withPort, withRunArguments } from './command-line.js';
 import type { AskFlags } from './commands/ask.js';
 import type { BuildFlags } from './commands/build.js';
 import type { CallFlags } from './commands/call.js';
@@ -133,9 +133,9 @@ function addMcpCommands(root: Command): void {
 
 function addAcpCommands(root: Command): void {
   const chain = '--trace trace.jsonl agent "ferrule run guard.ts" "gemini --acp"';
-  subcommand(root, 'conductor', 'Join ACP proxies, and an agent, into one', chain)
+  withPort(subcommand(root, 'conductor', 'Join ACP proxies, and an agent, into one', chain))
     .addArgument(new Argument('<mode>', 'with agent, the last command is the agent').choices(['agent', 'proxy']))
-    .argument('<commands...>', "each component's command, in quotes, from the client's side on")
+    .argument('<commands...>', "each component's command or URL, in quotes, from the client's side on")
     .option('-n, --name <name>', "the chain's name in errors and traces")
     .option(...TRACE)
     .option('--debug', 'trace to a file named after the time')
@@ -152,8 +152,12 @@ function addAcpCommands(root: Command): void {
     'Ask an ACP agent one thing, and stream its answer',
     '"gemini --acp" "What is in this folder?"',
   )
-    .argument('<agent>', "the agent's command, in quotes")
+    .argument('<agent>', "the agent's command, in quotes, or its URL")
     .argument('<prompt>', 'the prompt, in quotes')
+    .option('-H, --header <line>', 'send "Name: value" to a URL; may be repeated', (line, lines?: string[]) => [
+      ...(lines ?? []),
+      line,
+    ])
     .option('--cwd <dir>', "the session's folder", '.')
     .option('-y, --yes', 'allow whatever the agent asks permission for')
     .option(...TRACE)

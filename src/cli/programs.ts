@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import which from 'which';
 import { messageOf } from '../common/errors.js';
 import { type CommandSpec, toSpec } from '../transport/command.js';
+import { isRemoteUrl, type Remote } from '../transport/remote.js';
 import { isObject, type JsonObject, valueAt } from '../util/json.js';
 import { UsageError } from './failure.js';
 
@@ -20,27 +21,34 @@ function namedValues(given: unknown, field: string, role: Role): Record<string, 
 }
 
 /** A component in the Rust conductor's JSON, of any of its versions. */
-function fromJson(text: string, role: Role): CommandSpec {
+function fromJson(text: string, role: Role): CommandSpec | Remote {
   let fields: JsonObject;
   try {
     fields = JSON.parse(text) as JsonObject;
   } catch (cause) {
     throw new UsageError(`The ${role} begins as JSON, but is not: ${messageOf(cause)}`);
   }
+  if (isText(fields.url)) return { url: fields.url, headers: namedValues(fields.headers ?? {}, 'headers', role) };
   const { command, args = [], env = {}, cwd = '.' } = fields;
   if (!isText(command) || !isText(cwd) || !Array.isArray(args) || !args.every(isText))
-    throw new UsageError(`The ${role}'s JSON needs a "command", and its "args" must be a list of strings.`);
+    throw new UsageError(`The ${role}'s JSON needs a "command" or a "url", and its "args" must be a list of strings.`);
   return { command, args, env: namedValues(env, 'env', role), ...(cwd !== '.' && { cwd }) };
 }
 
 /**
  * Parses a command, given as words, as one string or as JSON, and finds its program. A chain starts its programs only
- * on `initialize`, so without this check a person at a terminal would never see that one is missing.
+ * on `initialize`, so without this check a person at a terminal would never see that one is missing. A URL is
+ * given back as a `Remote`.
  */
-export function findProgram(words: readonly string[], role: Role): CommandSpec & { path: string } {
+export function findProgram(words: readonly string[], role: Role): (CommandSpec & { path: string }) | Remote {
   const [first = ''] = words;
+  if (isRemoteUrl(first)) {
+    if (words.length > 1) throw new UsageError(`The ${role} is a URL, which takes no arguments.`);
+    return { url: first.trim() };
+  }
   const isLine = words.length === 1 && !existsSync(first);
   const spec = isLine && /^\s*\{/.test(first) ? fromJson(first, role) : toSpec(isLine ? first : words);
+  if ('url' in spec) return spec;
   const program = spec.cwd !== undefined && /[\\/]/.test(spec.command) ? resolve(spec.cwd, spec.command) : spec.command;
   const path = which.sync(program, { nothrow: true, path: spec.env?.PATH });
   if (path !== null) return { ...spec, path };

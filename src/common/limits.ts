@@ -30,6 +30,9 @@ export const localMessageBytes = (limits: Limits): number => limits.messageBytes
 /** The largest message from the network. It is smaller because JSON can take over 20 times its size in heap. */
 export const networkMessageBytes = (limits: Limits): number => limits.messageBytes ?? 4 * MIB;
 
+/** The most ACP connections from the network. It is small because each may start an agent's process. */
+export const networkConnections = (limits: Limits): number => limits.connections ?? 64;
+
 /** How long something may stand still before it counts as stuck. It is at least a second, since `shutdownMs` may be 0. */
 export const patienceMs = (limits: Limits): number => Math.max(limits.shutdownMs, 1000);
 

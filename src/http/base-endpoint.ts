@@ -165,12 +165,11 @@ export abstract class BaseEndpoint<Options extends BaseOptions> {
     return outlet;
   }
 
-  /** The outlet of a GET, which stays open until its caller's token lapses. */
+  /** The outlet of a GET, which counts as a connection while it is open. */
   protected streamOutlet(http: HttpExchange, origin: Origin, headers: ResponseHeaders, rules: ReplyRules): HttpOutlet {
     this.held.check(senderOf(origin), OVERHEAD_BYTES.connection);
     const outlet = this.outlet(http, origin, headers, rules);
     outlet.whenEnded(this.held.take(senderOf(origin), OVERHEAD_BYTES.connection));
-    outlet.endWithAuth();
     return outlet;
   }
 

@@ -19,6 +19,8 @@ export interface GateOptions {
   authenticator?: Authenticator;
 }
 
+const EXPOSED = 'mcp-session-id, mcp-protocol-version, acp-connection-id, www-authenticate, retry-after';
+
 const forbidden = (what: string, value: string, option: string) =>
   new Refusal(
     403,
@@ -67,7 +69,7 @@ export class HttpGate {
     if ((this.#origins.has('*') && !trustsCookies) || this.#origins.has(origin.toLowerCase())) {
       if (trustsCookies) response['access-control-allow-credentials'] = 'true';
       response['access-control-allow-origin'] = origin;
-      response['access-control-expose-headers'] = 'mcp-session-id, mcp-protocol-version, www-authenticate, retry-after';
+      response['access-control-expose-headers'] = EXPOSED;
       response.vary = 'origin';
     } else if (!(isLoopback(withoutPort(origin.replace(/^https?:\/\//, ''))) && isLoopback(withoutPort(host)))) {
       throw forbidden('origin', origin, trustsCookies ? 'allowedOrigins, by name,' : 'allowedOrigins');

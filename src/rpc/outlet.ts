@@ -4,8 +4,8 @@ import type { Exchange, Origin } from './port.js';
 /** Where the reply to an incoming message, and any related message, is written: its connection or its HTTP response. */
 export interface Outlet {
   readonly origin?: Origin;
-  /** Sends a request or a notification. Throws an `RpcError` if it cannot, but may drop a notification instead. */
-  send(json: string, isRequest?: boolean): void;
+  /** Sends a request or a notification. Throws an `RpcError` if it cannot, but may drop what need not arrive. */
+  send(json: string, mustArrive?: boolean): void;
   /** The error to send in place of a reply of this length, if there is no room for it. */
   refusalOfReply?(length: number, isError: boolean): RpcError | undefined;
   /** Called once for each incoming message: with its reply, or with nothing where it gets none. */
@@ -24,7 +24,7 @@ export function batchOutlet(outlet: Outlet, size: number): Outlet {
   let gathered = 0;
   return {
     origin: outlet.origin,
-    send: (json, isRequest) => outlet.send(json, isRequest),
+    send: (json, mustArrive) => outlet.send(json, mustArrive),
     pressure: () => outlet.pressure(),
     watch: (exchange) => outlet.watch?.(exchange),
     refusalOfReply: (length, isError) => outlet.refusalOfReply?.(gathered + length, isError),

@@ -169,7 +169,7 @@ export class Peer implements Port {
 
   #send(id: RequestId | undefined, method: string, params: unknown, outlet: Outlet): RpcError | undefined {
     try {
-      outlet.send(writeCall(id, method, params), id !== undefined);
+      outlet.send(writeCall(id, method, params), id !== undefined || this.onLoss !== undefined);
       return undefined;
     } catch (error) {
       return error instanceof RpcError ? error : unserialisable(`The params of ${method}`, error);

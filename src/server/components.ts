@@ -1,10 +1,13 @@
-import { childAgent, childProxy } from '../acp/pipeline/child-component.js';
 import type { Component } from '../acp/pipeline/component.js';
 import type { Spelling } from '../acp/pipeline/envelope.js';
+import { childEnd, type FarEnd, remoteEnd } from '../acp/pipeline/far-end.js';
+import { linkedAgent, linkedProxy } from '../acp/pipeline/linked-component.js';
+import { withoutTerminalMethods } from '../acp/pipeline/terminal-sign-in.js';
 import type { Position } from '../acp/module/endpoint.js';
 import { isObject } from '../util/json.js';
 import type { PeerSettings } from '../rpc/peer.js';
 import type { Command } from '../transport/command.js';
+import { type Remote, toRemote } from '../transport/remote.js';
 import type { App } from './app.js';
 
 /** What `createServer`, `createAgent` and `createConductor` make. Each can run inside another's chain. */
@@ -13,8 +16,8 @@ export interface InProcess {
   close(): Promise<void>;
 }
 
-/** An agent or a proxy: an object that runs in this process, or a command. */
-export type Program = InProcess | Command;
+/** An agent or a proxy: an object that runs in this process, a command, or a server. */
+export type Program = InProcess | Command | Remote;
 
 const components = new WeakMap<object, { role: 'agent' | 'proxy'; component: Component }>();
 
@@ -33,18 +36,19 @@ export function componentOf(
 ): Component {
   const made = typeof program === 'object' ? components.get(program) : undefined;
   if (made?.role === role) return made.component;
+  const linked = (end: FarEnd) =>
+    role === 'agent' ? linkedAgent(end, settings) : linkedProxy(end, settings, spelling);
+  const remote = toRemote(program, role);
+  if (remote) return role === 'agent' ? withoutTerminalMethods(linked(remoteEnd(remote))) : linked(remoteEnd(remote));
   const isCommand =
     typeof program === 'string' || Array.isArray(program) || (isObject(program) && typeof program.command === 'string');
-  if (isCommand)
-    return role === 'agent'
-      ? childAgent(program as Command, settings)
-      : childProxy(program as Command, settings, spelling);
+  if (isCommand) return linked(childEnd(program as Command));
   const makers =
     role === 'agent'
       ? 'createAgent(Module), or createConductor with an agent'
       : 'createServer(Module), or createConductor without an agent';
   throw new TypeError(
-    `The ${role} must be a command, or made by ${makers}${made ? `. This is ${made.role === 'agent' ? 'an agent' : 'a proxy'}` : ''}`,
+    `The ${role} must be a command, { url }, or made by ${makers}${made ? `. This is ${made.role === 'agent' ? 'an agent' : 'a proxy'}` : ''}`,
   );
 }
 

@@ -38,13 +38,14 @@ const CONNECT_OPTIONS = [...APP_OPTIONS, 'module', 'permissions', 'protocolVersi
 @Module({ name: 'ferrule' })
 class PlainClient {}
 
-/** Starts an agent and initializes it. */
+/** Starts an agent, or reaches one on the network, and initializes it. */
 export async function connect(agent: Program, options: ConnectOptions = {}): Promise<AcpClient> {
   const { module = PlainClient, permissions = 'reject', capabilities, signal, trace } = options;
   const app = new App(module, options, CONNECT_OPTIONS);
   const { settings, router } = app;
   const { protocolVersion = router.obstacles.acp.length === 0 ? 1 : 2 } = options;
-  const components = [moduleComponent(app, 'client'), bridge(settings), componentOf(agent, 'agent', settings)];
+  const last = componentOf(agent, 'agent', settings);
+  const components = [moduleComponent(app, 'client'), bridge(settings, last), last];
   const params = initializeParams(app, protocolVersion, capabilities);
   const { openClient } = await import('../acp/client/open.js');
   return openClient(components, params, { ...settings, trace, permissions, signal });

@@ -1,16 +1,18 @@
 import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
 import { disposable } from '../util/disposable.js';
+import { acpListen } from './acp-entrances.js';
 import { App } from './app.js';
 import { moduleComponent, runnable } from './components.js';
-import { agentFrontend } from './frontends.js';
 import { Lifecycle } from './lifecycle.js';
-import { APP_OPTIONS, type AppOptions } from './options.js';
+import { type AcpListenOptions, APP_OPTIONS, type AppOptions } from './options.js';
 
 /** A module, ready to serve as an ACP agent. */
 export interface Agent extends AsyncDisposable {
   /** Serves stdio. */
   listen(): Promise<void>;
+  /** Serves ACP over HTTP and WebSocket, with a chain for each connection. */
+  listen(options: AcpListenOptions): Promise<{ url: string }>;
   close(): Promise<void>;
 }
 
@@ -21,7 +23,7 @@ export function createAgent(module: Class, options: AppOptions = {}): Agent {
   const settings = { ...app.settings, trace: options.trace };
   const component = moduleComponent(app, 'agent');
   const agent = {
-    listen: () => lifecycle.listenOnStdio(agentFrontend([component], settings)),
+    listen: acpListen({ name: component.name, role: 'agent', components: [component], settings, lifecycle }),
     close: () => lifecycle.close(),
   };
   return runnable(

@@ -4,11 +4,10 @@ import type { Spelling } from '../acp/pipeline/envelope.js';
 import { checkOptionNames } from '../common/option-names.js';
 import { Problems } from '../common/problems.js';
 import { disposable } from '../util/disposable.js';
-import { listenAsAgent } from './agent-entrances.js';
+import { acpListen } from './acp-entrances.js';
 import { componentOf, type Program, runnable } from './components.js';
-import { proxyFrontend } from './frontends.js';
 import { Lifecycle } from './lifecycle.js';
-import { CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
+import { type AcpListenOptions, CONNECTION_OPTIONS, type ConnectionOptions, peerSettings } from './options.js';
 
 /** The options of `createConductor`. */
 export interface ConductorOptions extends ConnectionOptions {
@@ -26,28 +25,28 @@ export interface ConductorOptions extends ConnectionOptions {
 export interface Conductor extends AsyncDisposable {
   /** Serves stdio. The components start on the first `initialize`. */
   listen(): Promise<void>;
+  /** Serves ACP over HTTP and WebSocket, with a chain for each connection. */
+  listen(options: AcpListenOptions): Promise<{ url: string }>;
   close(): Promise<void>;
 }
 
-/** Joins proxies and an agent, in this process or in child processes, into one agent or one proxy. */
+/** Joins proxies and an agent, in this process, in child processes or on the network, into one agent or one proxy. */
 export function createConductor(options: ConductorOptions): Conductor {
   const { proxies, agent, name = 'conductor', spelling, trace } = options;
   const problems = new Problems();
   checkOptionNames(options, [...CONNECTION_OPTIONS, 'proxies', 'agent', 'name', 'spelling'], 'options', problems);
   const settings = { ...peerSettings(options, problems), trace };
   problems.check();
+  const last = agent === undefined ? undefined : componentOf(agent, 'agent', settings);
   const components = [
     ...proxies.map((proxy) => componentOf(proxy, 'proxy', settings, spelling)),
-    bridge(settings),
-    ...(agent === undefined ? [] : [componentOf(agent, 'agent', settings)]),
+    bridge(settings, last),
+    ...(last ? [last] : []),
   ];
   const lifecycle = new Lifecycle(settings);
   const role = agent === undefined ? 'proxy' : 'agent';
   const conductor = {
-    listen: () =>
-      role === 'agent'
-        ? listenAsAgent(components, settings, lifecycle)
-        : lifecycle.listenOnStdio(proxyFrontend(components, settings)),
+    listen: acpListen({ name, role, components, settings, lifecycle }),
     close: () => lifecycle.close(),
   };
   return runnable(disposable(conductor), role, lifecycle.own(chainOf(name, components, settings)));

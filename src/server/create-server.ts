@@ -3,14 +3,14 @@ import { bridge } from '../acp/bridge/bridge.js';
 import { chainOf } from '../acp/pipeline/conductor.js';
 import type { Class } from '../api/schema-source.js';
 import { disposable } from '../util/disposable.js';
-import { listenAsAgent } from './agent-entrances.js';
+import { acpListen } from './acp-entrances.js';
 import { App } from './app.js';
 import { componentOf, moduleComponent, type Program, runnable } from './components.js';
 import { eitherFrontend, proxyFrontend, soleMcpFrontend } from './frontends.js';
 import { httpEntrances } from './http-entrances.js';
 import type { ListenOptions } from './http-host.js';
 import { Lifecycle } from './lifecycle.js';
-import type { ServerOptions } from './options.js';
+import type { AcpListenOptions, ServerOptions } from './options.js';
 
 /** A module, ready to serve as an MCP server or as an ACP proxy. */
 export interface Server extends AsyncDisposable {
@@ -20,6 +20,8 @@ export interface Server extends AsyncDisposable {
   listen(options: ListenOptions): Promise<{ url: string }>;
   /** Serves stdio as an ACP agent: starts `agent`, and sits in front of it. */
   wrap(agent: Program): Promise<void>;
+  /** Serves that over HTTP and WebSocket instead. Each connection gets an agent of its own. */
+  wrap(agent: Program, options: AcpListenOptions): Promise<{ url: string }>;
   /** A `node:http` listener that serves MCP at whatever path it is mounted on. */
   readonly handler: (request: IncomingMessage, response: ServerResponse) => void;
   /** A fetch handler that serves MCP at whatever path it is mounted on. */
@@ -45,10 +47,16 @@ export function createServer(module: Class, options: ServerOptions = {}): Server
           eitherFrontend(soleMcpFrontend(app), proxyFrontend([proxy, bridge(settings)], chainSettings)),
         );
 
+  const wrap = async (agent: Program, where?: AcpListenOptions) => {
+    const last = componentOf(agent, 'agent', settings);
+    const components = [proxy, bridge(settings, last), last];
+    const chain = { name: proxy.name, components, settings: chainSettings, lifecycle, options, held: app.mcp.held };
+    return acpListen({ ...chain, role: 'agent' })(where);
+  };
+
   const server: Omit<Server, keyof AsyncDisposable> = {
     listen: listen as Server['listen'],
-    wrap: async (agent) =>
-      listenAsAgent([proxy, bridge(settings), componentOf(agent, 'agent', settings)], chainSettings, lifecycle),
+    wrap: wrap as Server['wrap'],
     get handler() {
       return http().handler;
     },

@@ -11,6 +11,7 @@ import {
   wrapping,
 } from '../acp/pipeline/envelope.js';
 import { negotiating } from '../acp/pipeline/negotiation.js';
+import type { Auth } from '../api/built-ins.js';
 import { ErrorCode, RpcError } from '../api/errors.js';
 import { McpConnection, mcpFrontend } from '../mcp/connection.js';
 import { deadEnd, type Port, through } from '../rpc/port.js';
@@ -24,10 +25,10 @@ export function soleMcpFrontend({ mcp }: App): Frontend {
   return (peer, fail) => ({ ...frontend(peer, fail), drain: () => mcp.drain() });
 }
 
-/** An ACP agent: a row of components, of which the last is the agent itself. */
-export function agentFrontend(components: readonly Component[], settings: ChainSettings): Frontend {
+/** An ACP agent: a row of components, of which the last is the agent itself. `auth` is the caller on the network. */
+export function agentFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): Frontend {
   return (peer, fail) => {
-    const chain = new RunningChain(components, { client: peer, agent: deadEnd(), fail }, settings);
+    const chain = new RunningChain(components, { client: peer, agent: deadEnd(), auth, fail }, settings);
     peer.dialect = ACP_DIALECT;
     peer.handler = negotiating(chain.fromClient);
     reportLosses(peer, 'sent', (loss) => chain.lose(loss));
@@ -36,10 +37,14 @@ export function agentFrontend(components: readonly Component[], settings: ChainS
 }
 
 /** An ACP proxy, which answers in whichever spelling initializes it. */
-export function proxyFrontend(components: readonly Component[], settings: ChainSettings): Frontend {
+export function proxyFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): Frontend {
   return (peer, fail) => {
     let spelling: Spelling = 'proxy';
-    const chain = new RunningChain(components, { client: peer, agent: wrapping(peer, () => spelling), fail }, settings);
+    const chain = new RunningChain(
+      components,
+      { client: peer, agent: wrapping(peer, () => spelling), auth, fail },
+      settings,
+    );
     const request: Port['request'] = (method, params, exchange) => {
       if (method === 'initialize') return exchange.reject(notAnAgent());
       const given = proxyInitializeSpelling(method);

@@ -55,6 +55,16 @@ export interface ServerOptions extends AppOptions {
   allowedOrigins?: readonly string[];
 }
 
+/** Where to serve ACP over HTTP and WebSocket, and to whom. */
+export interface AcpListenOptions extends Pick<ServerOptions, 'allowedHosts' | 'allowedOrigins'> {
+  /** 0 takes any free port. */
+  port: number;
+  /** By default `127.0.0.1`. */
+  host?: string;
+  /** Always needed, since an agent runs commands. */
+  auth: AuthOptions;
+}
+
 /** The names of `ConnectionOptions`. */
 export const CONNECTION_OPTIONS = ['limits', 'logger', 'trace'];
 /** The names of `AppOptions`. */
@@ -81,7 +91,7 @@ export function peerSettings(
   problems: Problems,
 ): PeerSettings {
   const limits = { ...DEFAULT_LIMITS };
-  const names = ['messageBytes', 'heldBytes', ...Object.keys(DEFAULT_LIMITS)];
+  const names = ['messageBytes', 'heldBytes', 'connections', ...Object.keys(DEFAULT_LIMITS)];
   for (const [name, value] of Object.entries(given) as [keyof Limits, unknown][]) {
     const where = `options.limits.${name}`;
     const least = name === 'shutdownMs' ? 0 : 1;
@@ -95,15 +105,9 @@ export function peerSettings(
   return { limits, logger };
 }
 
-/** Reports the options that would be unsafe, or would silently do nothing. */
-export function checkOptions(options: ServerOptions, problems: Problems): void {
-  const { secret, tools = {}, healthPath, rateLimit } = options;
+/** Reports the mistakes in who may call over the network. */
+export function checkAccessOptions(options: ServerOptions, problems: Problems): void {
   checkAuthOptions(options.auth, problems);
-  if (!['function', 'undefined'].includes(typeof options.resolve))
-    problems.add('BAD_OPTION', 'options.resolve', 'must be a function from a token to its service.');
-  if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
-    problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
-  else if (rateLimit) checkOptionNames(rateLimit, ['requests', 'perMs', 'key'], 'options.rateLimit', problems);
   for (const name of ['allowedHosts', 'allowedOrigins'] as const) {
     const list: unknown = options[name] ?? [];
     if (!Array.isArray(list) || !list.every((item) => typeof item === 'string'))
@@ -115,6 +119,17 @@ export function checkOptions(options: ServerOptions, problems: Problems): void {
       'options.allowedOrigins',
       "has '*', with which any page could use a visitor's cookies. List the origins.",
     );
+}
+
+/** Reports the options that would be unsafe, or would silently do nothing. */
+export function checkOptions(options: ServerOptions, problems: Problems): void {
+  const { secret, tools = {}, healthPath, rateLimit } = options;
+  checkAccessOptions(options, problems);
+  if (!['function', 'undefined'].includes(typeof options.resolve))
+    problems.add('BAD_OPTION', 'options.resolve', 'must be a function from a token to its service.');
+  if (rateLimit && !(rateLimit.requests >= 1 && rateLimit.perMs >= 1))
+    problems.add('BAD_OPTION', 'options.rateLimit', 'must be { requests, perMs }, each 1 or more.');
+  else if (rateLimit) checkOptionNames(rateLimit, ['requests', 'perMs', 'key'], 'options.rateLimit', problems);
   if (healthPath && !/^\/[^?#]*$/.test(healthPath))
     problems.add('BAD_OPTION', 'options.healthPath', 'must be a path that starts with a slash, or false.');
   if (options.backend !== undefined && typeof valueAt(options.backend, 'open') !== 'function')

@@ -93,7 +93,7 @@ export async function createTestChain(module: Class, options: TestChainOptions =
     clientCapabilities,
     ...(protocolVersion === 2 && { info, capabilities: {} }),
   };
-  const components = [checked(moduleComponent(app, 'proxy'), settings.logger), bridge(settings), recorder, last];
+  const components = [checked(moduleComponent(app, 'proxy'), settings.logger), bridge(settings, last), recorder, last];
   const connection = await openClient(components, params, { ...settings, trace, permissions, intercept });
   let newest: Promise<ClientSession> | undefined;
   const current = () => (newest ??= connection.newSession());

@@ -66,7 +66,7 @@ function countUnfinishedBytes(socket: WebSocket, wire: Duplex, budget: BodyBudge
 }
 
 /** A link that carries each JSON-RPC message as one WebSocket message. */
-class WebSocketLink implements Link {
+export class WebSocketLink implements Link {
   readonly #output: Output;
   #refusal: RpcError | undefined;
 
@@ -107,12 +107,13 @@ class WebSocketLink implements Link {
     });
     // ws follows every error with a close, whose code tells the client.
     socket.on('error', () => undefined);
+    socket.resume();
   }
 
-  send(json: string, isRequest?: boolean): void {
+  send(json: string, mustArrive?: boolean): void {
     const refusal = this.#output.refusal(json.length);
     if (!refusal) this.#output.write(json);
-    else if (isRequest) throw refusal;
+    else if (mustArrive) throw refusal;
   }
 
   refusalOfReply(length: number, isError: boolean): RpcError | undefined {

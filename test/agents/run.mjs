@@ -28,6 +28,7 @@ const CASES = [
   ...casesOf('tools.ts', 'chain', AGENTS),
   ...casesOf('tools.ts', 'ask', AGENTS),
   ...casesOf('tools.ts', 'acpx', [AGENTS[0]]),
+  ...['http', 'ws'].flatMap((scheme) => casesOf('network.ts', scheme, [{ name: 'qwen', version: 1 }])),
   ...casesOf('guardrail.ts', 'guardrail', [...AGENTS, kimi]),
 ];
 

@@ -20,7 +20,7 @@ function withValueAt(value: unknown, [key, ...rest]: string[], leaf: unknown): u
 class Bridge implements Running {
   readonly fromClient: Port;
   readonly fromAgent: Port;
-  /** The best MCP transport that the agent supports. Unset for a v2 agent that takes no MCP servers at all. */
+  /** The best MCP transport that the agent supports. Unset if it takes none that we can offer. */
   #transport: 'acp' | 'http' | 'stdio' | undefined = 'acp';
   #isV2 = false;
   #server: Promise<BridgeServer> | undefined;
@@ -32,6 +32,7 @@ class Bridge implements Running {
   constructor(
     private readonly neighbours: Neighbours,
     private readonly settings: PeerSettings,
+    private readonly isAgentElsewhere: boolean,
   ) {
     const { client, agent } = neighbours;
     this.fromAgent = client;
@@ -94,6 +95,8 @@ class Bridge implements Running {
     this.#transport =
       (['acp', 'http', 'stdio'] as const).find((name) => valueAt(result, ...path, name)) ??
       (this.#isV2 ? undefined : 'stdio');
+    // Our listener and our relay are on this machine alone.
+    if (this.isAgentElsewhere && this.#transport !== 'acp') this.#transport = undefined;
     return this.#transport === 'acp' || !this.#transport
       ? result
       : withValueAt(result, [...path, 'acp'], this.#isV2 ? {} : true);
@@ -116,7 +119,8 @@ class Bridge implements Running {
       });
     } else {
       const names = servers.filter(isDeclared).map(({ name }) => name);
-      settings.logger.warn({}, `The agent takes no MCP servers, so it does not get the tools of ${names.join(', ')}`);
+      const cause = this.isAgentElsewhere ? 'is on another machine, and takes no MCP over ACP' : 'takes no MCP servers';
+      settings.logger.warn({}, `The agent ${cause}, so it does not get the tools of ${names.join(', ')}`);
     }
 
     const setUp = exchange.derive((error, result) => {
@@ -153,6 +157,6 @@ class Bridge implements Running {
 }
 
 /** The component that goes last before an agent. */
-export function bridge(settings: PeerSettings): Component {
-  return { name: 'bridge', start: (neighbours) => new Bridge(neighbours, settings) };
+export function bridge(settings: PeerSettings, agent?: Component): Component {
+  return { name: 'bridge', start: (neighbours) => new Bridge(neighbours, settings, agent?.isElsewhere ?? false) };
 }

@@ -36,6 +36,8 @@ export interface Component {
   readonly name: string;
   /** The command of the agent that it is, or that it ends in. */
   readonly command?: CommandSpec;
+  /** Whether that agent is on another machine, and so cannot reach this one's loopback. */
+  readonly isElsewhere?: boolean;
   start(neighbours: Neighbours): Awaitable<Running>;
 }
 

@@ -171,6 +171,6 @@ export class RunningChain implements Running {
 
 /** Components in a row, as one component. */
 export function chainOf(name: string, components: readonly Component[], settings: ChainSettings): Component {
-  const command = components.at(-1)?.command;
-  return { name, command, start: (outside) => new RunningChain(components, outside, settings) };
+  const { command, isElsewhere } = components.at(-1) ?? {};
+  return { name, command, isElsewhere, start: (outside) => new RunningChain(components, outside, settings) };
 }

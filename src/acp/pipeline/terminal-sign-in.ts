@@ -13,11 +13,10 @@ interface SignIn {
   inner?: string;
 }
 
-/** A port to an agent, whose terminal methods are changed, or dropped where `change` gives nothing. */
-export function changingTerminalMethods(
-  agent: Port,
-  change: (method: JsonObject, isV2: boolean) => JsonObject | undefined,
-): Port {
+/** Gives a terminal method's replacement, or nothing to drop it. */
+type Change = (method: JsonObject, isV2: boolean) => JsonObject | undefined;
+
+function changingTerminalMethods(agent: Port, change: Change): Port {
   const changed = (result: unknown) => {
     if (!isObject(result) || !Array.isArray(result.authMethods)) return result;
     const authMethods = result.authMethods.flatMap((method: unknown) =>
@@ -46,17 +45,22 @@ function throughUs({ args, env, ...method }: JsonObject, isV2: boolean): JsonObj
   return { ...method, args: [], env: [...variables.filter(({ name }) => name !== VARIABLE), ours] };
 }
 
-/** An agent whose terminal methods work when the editor runs this process's command. */
-export function signingInThroughUs(agent: Component): Component {
+function changing(agent: Component, change: Change): Component {
   return {
     ...agent,
     async start(neighbours) {
       const running = await agent.start(neighbours);
-      const fromClient = changingTerminalMethods(running.fromClient, throughUs);
+      const fromClient = changingTerminalMethods(running.fromClient, change);
       return { fromClient, fromAgent: running.fromAgent, close: (deadline) => running.close(deadline) };
     },
   };
 }
+
+/** An agent whose terminal methods work when the editor runs this process's command. */
+export const signingInThroughUs = (agent: Component): Component => changing(agent, throughUs);
+
+/** An agent across the network, whose command no editor can run. */
+export const withoutTerminalMethods = (agent: Component): Component => changing(agent, () => undefined);
 
 /** Whether an editor has started this process to sign in. */
 export const isSigningIn = (): boolean => Boolean(process.env[VARIABLE]);

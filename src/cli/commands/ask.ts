@@ -7,6 +7,8 @@ import type { Logger } from '../../api/log.js';
 import { DEFAULT_LIMITS } from '../../common/limits.js';
 import { stderrLogger } from '../../common/log.js';
 import { connect } from '../../server/connect.js';
+import type { CommandSpec } from '../../transport/command.js';
+import type { Remote } from '../../transport/remote.js';
 import { within } from '../../util/awaitable.js';
 import { toJson } from '../../util/json.js';
 import { AnswerPrinter } from '../answer-printer.js';
@@ -18,12 +20,25 @@ import { confirm, interruption, note, oneLine, outputEnded, print } from '../ter
 export interface AskFlags {
   cwd: string;
   yes?: boolean;
+  header?: string[];
   trace?: string;
   json?: boolean;
 }
 
 /** A component's failure is logged and also fails the turn, which is where it is reported. */
 const logger: Logger = { ...stderrLogger, error: stderrLogger.debug };
+
+function withHeaders(agent: CommandSpec | Remote, lines: string[] = []): CommandSpec | Remote {
+  if (lines.length === 0) return agent;
+  if (!('url' in agent)) throw new UsageError('--header is for an agent that is a URL.');
+  const headers = { ...agent.headers };
+  for (const line of lines) {
+    const colon = line.indexOf(':');
+    if (colon < 1) throw new UsageError('--header takes "Name: value".');
+    headers[line.slice(0, colon).trim()] = line.slice(colon + 1);
+  }
+  return { ...agent, headers };
+}
 
 async function stream(turn: Turn, { json }: AskFlags): Promise<number> {
   const printer = new AnswerPrinter();
@@ -42,10 +57,11 @@ async function stream(turn: Turn, { json }: AskFlags): Promise<number> {
 /** `ferrule ask`. */
 export async function ask(command: string, prompt: string, flags: AskFlags): Promise<number> {
   const { cwd, yes, trace } = flags;
-  if (!isForeignPath(cwd) && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+  const agent = withHeaders(findProgram([command], 'agent'), flags.header);
+  if (!('url' in agent) && !isForeignPath(cwd) && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new UsageError(`${cwd} is no folder. Give another --cwd.`);
   let asked = Promise.resolve(false);
-  const client = await connect(findProgram([command], 'agent'), {
+  const client = await connect(agent, {
     trace,
     logger,
     // One question at a time, so that a yes goes to the question above it.

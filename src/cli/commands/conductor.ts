@@ -5,11 +5,13 @@ import { stderrLogger } from '../../common/log.js';
 import { createConductor } from '../../server/create-conductor.js';
 import { UsageError } from '../failure.js';
 import { findProgram } from '../programs.js';
+import { checkRunFlags } from '../serve.js';
+import { serveAcp } from '../serve-port.js';
 import { note } from '../terminal.js';
 
 const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'off'];
 
-/** The options of `ferrule conductor`, which are the Rust conductor's. */
+/** The options of `ferrule conductor`, which are the Rust conductor's and `--port`. */
 export interface ConductorFlags {
   name?: string;
   trace?: string;
@@ -17,6 +19,8 @@ export interface ConductorFlags {
   debugDir: string;
   log: string;
   serve?: boolean;
+  port?: number;
+  host?: string;
 }
 
 /** Takes a Rust filter, such as `info,conductor=debug`. We have one log, so its most detailed level counts. */
@@ -48,8 +52,11 @@ function debugTrace(folder: string): string {
 export async function conduct(mode: 'agent' | 'proxy', commands: string[], flags: ConductorFlags): Promise<void> {
   if (flags.serve)
     throw new UsageError('--serve is not offered. Give --trace FILE, and then run `ferrule trace FILE`.');
+  const { port, host } = flags;
+  checkRunFlags([], flags);
   const proxies = (mode === 'agent' ? commands.slice(0, -1) : commands).map((line) => findProgram([line], 'proxy'));
   const agent = mode === 'agent' ? findProgram(commands.slice(-1), 'agent') : undefined;
   const trace = flags.trace ?? (flags.debug ? debugTrace(flags.debugDir) : undefined);
-  await createConductor({ proxies, agent, name: flags.name, trace, logger: loggerFrom(flags.log) }).listen();
+  const conductor = createConductor({ proxies, agent, name: flags.name, trace, logger: loggerFrom(flags.log) });
+  await (port === undefined ? conductor.listen() : serveAcp(conductor, { port, host }));
 }

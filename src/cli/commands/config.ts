@@ -6,7 +6,6 @@ import { manifest, ROOT } from '../installation.js';
 import { isAgent } from '../module-exports.js';
 import { loadModuleFile } from '../module-file.js';
 import { findProgram } from '../programs.js';
-import { checkRunFlags } from '../serve.js';
 import { note, print, printJson } from '../terminal.js';
 
 interface Format {
@@ -60,7 +59,9 @@ export interface ConfigFlags {
 
 /** Clients start a command from a folder and with a PATH of their own, so every path is given in full. */
 function agentWords(words: string[]): string[] {
-  const { path, args = [], env = {}, cwd } = findProgram(words, 'agent');
+  const found = findProgram(words, 'agent');
+  if ('url' in found) return ['--', ...words];
+  const { path, args = [], env = {}, cwd } = found;
   const isPath = (word: string) => /[./\\]/.test(word) && existsSync(word);
   if (cwd !== undefined) return ['--', JSON.stringify({ command: resolve(path), args, env, cwd: resolve(cwd) })];
   const settings = Object.entries(env).map(([name, value = '']) => `${name}=${value}`);
@@ -75,7 +76,6 @@ function asToml(key: string, name: string, entry: object): string {
 
 /** `ferrule config`. */
 export async function config(file: string, agent: string[], { for: client, port }: ConfigFlags): Promise<number> {
-  checkRunFlags(agent, { port });
   const { module, options } = await loadModuleFile(file);
   const app = new App(module, options);
   const { name } = app.settings.info;
@@ -85,10 +85,13 @@ export async function config(file: string, agent: string[], { for: client, port 
 
   let { place, key } = format;
   let entry: object = { ...format.stdio, ...command };
+  const isAcp = agent.length > 0 || isAgent(app);
   if (port !== undefined) {
+    if (isAcp)
+      throw new UsageError("This is an ACP agent, and an editor's settings hold its command. Leave --port out.");
     if (!format.http) throw new UsageError(`The settings of ${client} hold only commands. Leave --port out.`);
     entry = { ...format.http, [format.urlKey ?? 'url']: `http://127.0.0.1:${port}/mcp` };
-  } else if (agent.length > 0 || isAgent(app)) {
+  } else if (isAcp) {
     if (!format.agent)
       throw new UsageError(`This is an ACP agent, which ${client} has no settings for. Use --for zed or jetbrains.`);
     place = format.agent.place;

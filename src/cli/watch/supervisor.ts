@@ -9,6 +9,7 @@ import { Exit } from '../failure.js';
 import { locate } from '../module-file.js';
 import { findProgram } from '../programs.js';
 import { checkRunFlags, type RunFlags } from '../serve.js';
+import { keptToken } from '../serve-port.js';
 import { exit, note } from '../terminal.js';
 import { ClientKeeper } from './client-keeper.js';
 
@@ -22,6 +23,7 @@ class Supervisor {
   readonly #files = new Set<string>();
   readonly #folders = new Set<string>();
   readonly #keeper: ClientKeeper | undefined;
+  readonly #env: NodeJS.ProcessEnv;
   #child: { process: ChildProcess; ended: Promise<unknown> } | undefined;
   /** The latest stop or start of the child. Each waits for the one before it. */
   #turn: Promise<unknown> = Promise.resolve();
@@ -32,6 +34,7 @@ class Supervisor {
     private readonly job: string,
     isOnStdio: boolean,
   ) {
+    this.#env = { ...process.env, ...(!isOnStdio && keptToken()) };
     if (isOnStdio) this.#keeper = new ClientKeeper(() => void within(STOP_MS, this.#idle()).then(() => this.end()));
   }
 
@@ -77,6 +80,7 @@ class Supervisor {
     const pipe = this.#keeper ? 'pipe' : 'ignore';
     const child = fork(new URL(import.meta.resolve('#watched-child')), [this.job], {
       stdio: [pipe, pipe, 'inherit', 'ipc'],
+      env: this.#env,
     });
     child.on('message', (file) => typeof file === 'string' && this.watch(file));
     const ended = new Promise((resolve) => child.on('exit', resolve)).then(() => {

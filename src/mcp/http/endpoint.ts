@@ -78,6 +78,7 @@ export class HttpEndpoint extends BaseEndpoint<EndpointOptions> {
     return andThen(this.sessions.find(id, origin), (session) => {
       if (http.method === 'DELETE') return this.sessions.end(session).then(() => http.respond(200, headers));
       const outlet = this.streamOutlet(http, origin, headers, IN_SESSION);
+      outlet.endWithAuth();
       return session.stream(outlet, header(http.headers, 'last-event-id'));
     });
   }

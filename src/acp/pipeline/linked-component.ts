@@ -1,8 +1,6 @@
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { MAX_TIMER_MS } from '../../common/limits.js';
 import type { Peer, PeerSettings } from '../../rpc/peer.js';
 import { deadEnd, type Port, through } from '../../rpc/port.js';
-import { type Command, commandName, toSpec } from '../../transport/command.js';
 import { peerOn } from '../../transport/link.js';
 import { msUntil, within } from '../../util/awaitable.js';
 import type { Component, Neighbours, Running } from './component.js';
@@ -15,35 +13,31 @@ import {
   unwrapping,
   wrapping,
 } from './envelope.js';
+import type { FarEnd } from './far-end.js';
 
 const NOISE_SHOWN = 200;
-/** A proxy may spend all of `limits.shutdownMs` on its open requests, and needs this much more to stop its services. */
-const PROXY_STOP_MS = 1000;
 
-function childComponent(
-  command: Command,
-  role: string,
+function linkedComponent(
+  end: FarEnd,
+  role: 'agent' | 'proxy',
   settings: PeerSettings,
   attach: (peer: Peer, neighbours: Neighbours, name: string) => Omit<Running, 'close'>,
 ): Component {
-  const spec = toSpec(command);
-  const name = commandName(spec);
+  const { name } = end;
   return {
     name,
     async start(neighbours) {
-      const { Child } = await import('../../transport/child.js');
       const { limits } = settings;
-      const shutdownMs = Math.min(limits.shutdownMs + (role === 'proxy' ? PROXY_STOP_MS : 0), MAX_TIMER_MS);
-      const child = new Child(spec, { ...limits, shutdownMs });
+      const far = await end.reach(role, settings, neighbours.gaveUp);
       let isClosing = false;
-      const peer = peerOn(child.link, ACP_DIALECT, settings, {
+      const peer = peerOn(far.link, ACP_DIALECT, settings, {
         // A child that has closed its stdout can no longer answer, so it is ended.
-        onEnd: () => void child.close(),
+        onEnd: () => void far.close(),
         onNoise: (text) =>
           settings.logger.warn({}, `Skipped a line from ${name} that is no message: ${text.slice(0, NOISE_SHOWN)}`),
       });
       reportLosses(peer, 'received', (loss) => neighbours.lose(loss));
-      const ended = child.ended.then((how) => {
+      const ended = far.ended.then((how) => {
         const error = new RpcError(ErrorCode.internalError, `The ${role} "${name}" ${isClosing ? 'was closed' : how}`, {
           component: name,
         });
@@ -56,26 +50,26 @@ function childComponent(
         async close(deadline = performance.now() + limits.shutdownMs) {
           isClosing = true;
           // A child that cannot write cannot end, so the client's pace counts only until the deadline.
-          void within(msUntil(deadline), ended).then(() => child.link.stopPausing());
-          await Promise.all([child.close(), ended]);
+          void within(msUntil(deadline), ended).then(() => far.link.stopPausing?.());
+          await Promise.all([far.close(), ended]);
         },
       };
     },
   };
 }
 
-/** An agent that is a child process. */
-export function childAgent(command: Command, settings: PeerSettings): Component {
-  const agent = childComponent(command, 'agent', settings, (peer, { client }) => {
+/** An agent that is a child process or a server. */
+export function linkedAgent(end: FarEnd, settings: PeerSettings): Component {
+  const agent = linkedComponent(end, 'agent', settings, (peer, { client }) => {
     peer.handler = restoringIds(peer, client);
     return { fromClient: peer, fromAgent: deadEnd() };
   });
-  return { ...agent, command: toSpec(command) };
+  return { ...agent, command: end.command, isElsewhere: end.isElsewhere };
 }
 
-/** A proxy that is a child process. Unless `forced` says which spelling it takes, the current one is tried first. */
-export function childProxy(command: Command, settings: PeerSettings, forced?: Spelling): Component {
-  return childComponent(command, 'proxy', settings, (peer, { client, agent }, name) => {
+/** A proxy that is a child process or a server. Unless `forced` says which spelling it takes, the current one is tried first. */
+export function linkedProxy(end: FarEnd, settings: PeerSettings, forced?: Spelling): Component {
+  return linkedComponent(end, 'proxy', settings, (peer, { client, agent }, name) => {
     let spelling = forced ?? 'proxy';
     let hasForwarded = false;
     const onward: Port = through(agent, {
@@ -84,7 +78,7 @@ export function childProxy(command: Command, settings: PeerSettings, forced?: Sp
         agent.request(method, params, exchange);
       },
     });
-    // Only a slow client pauses reading from the child. If the agent could too, two proxies might deadlock.
+    // Only a slow client pauses reading from the proxy. If the agent could too, two proxies might deadlock.
     peer.handler = unwrapping(restoringIds(peer, client), onward, () => client.pressure());
 
     const request: Port['request'] = (method, params, exchange) => {
