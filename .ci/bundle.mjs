@@ -38,6 +38,17 @@ await link([...library, ...commandLine], [], {
   chunkFileNames: 'parts/[name].js',
 });
 
+// The script of the trace page, which `ferrule trace` writes into each page.
+await build({
+  input: 'src/cli/viewer/browser/main.ts',
+  platform: 'browser',
+  output: {
+    file: 'dist/cli/viewer/page.js',
+    minify: true,
+    postBanner: `/*! Contains jsdiff.\n${readFileSync('node_modules/diff/LICENSE', 'utf8')}*/`,
+  },
+});
+
 // A bundler follows `require` through these to the ES modules, so an app that also uses `import` has one copy.
 for (const path of library) writeFileSync(`dist/${path}.cjs`, `module.exports = require('./${basename(path)}.js');\n`);
 

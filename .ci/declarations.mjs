@@ -7,7 +7,9 @@ import { basename, join } from 'node:path';
 const BUILT = '.cache/declarations';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-const { status } = spawnSync(process.execPath, [tsc, '--build', '.ci/tsconfig.declarations.json'], {
+// The trace page's script has a browser's globals, and so a project of its own.
+const projects = ['.ci/tsconfig.declarations.json', 'src/cli/viewer/browser'];
+const { status } = spawnSync(process.execPath, [tsc, '--build', ...projects], {
   stdio: 'inherit',
 });
 if (status !== 0) process.exit(1);

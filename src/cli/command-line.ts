@@ -8,7 +8,7 @@ import { exitCodeFor, output } from './terminal.js';
 export const AGENT = ['[agent...]', 'the command or URL of an ACP agent to sit in front of, after --'] as const;
 
 /** The option that records a trace. */
-export const TRACE = ['--trace <file>', 'append every ACP message to a JSON Lines file'] as const;
+export const TRACE = ['--trace <file>', 'append every message to a JSON Lines file'] as const;
 
 /** A parser for a whole number in a range. */
 export const wholeNumber = (least: number, most: number) => (text: string) => {

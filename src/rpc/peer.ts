@@ -8,6 +8,7 @@ import { isObject, type JsonObject } from '../util/json.js';
 import { type Dialect, isRequestId } from './dialect.js';
 import { batchOutlet, type Outlet } from './outlet.js';
 import { deadEnd, Exchange, type Origin, type Port, type RequestId } from './port.js';
+import type { Tap } from './tap.js';
 import { faultOf, readError, unserialisable, writeCall, writeError, writeResult } from './wire.js';
 
 /** Limits that many peers share. */
@@ -25,6 +26,8 @@ export interface PeerSettings {
   readonly limits: Limits;
   readonly logger: Logger;
   readonly admission?: Admission;
+  /** Makes each peer's tap. */
+  readonly tap?: () => Tap;
 }
 
 interface Incoming {
@@ -46,6 +49,7 @@ export class Peer implements Port {
   onLoss: ((way: 'sent' | 'received', method: string, params: unknown, cause: RpcError) => boolean) | undefined;
   /** Hears of each request that we send. */
   onRequest: (() => void) | undefined;
+  tap: Tap | undefined;
   /** Requests may share an id if each has an outlet of its own, which tells their replies apart. */
   #incoming: Map<RequestId, Incoming[]> | undefined;
   #openRequests = 0;
@@ -59,7 +63,9 @@ export class Peer implements Port {
     private readonly outlet: Outlet,
     public dialect: Dialect,
     private readonly settings: PeerSettings,
-  ) {}
+  ) {
+    this.tap = settings.tap?.();
+  }
 
   /** Takes one parsed message, or a batch. */
   receive(message: unknown, outlet = this.outlet): void {
@@ -89,6 +95,7 @@ export class Peer implements Port {
   receiveForwarded(message: unknown): void {
     if (!isObject(message)) return;
     const cancels = this.#cancelledBy(message);
+    if (isReply(message) && this.#outgoing?.has(message.id as RequestId)) this.tap?.received(message);
     if (isReply(message)) this.#receiveReply(message);
     else if (cancels != null) this.#cancel(cancels);
   }
@@ -163,13 +170,16 @@ export class Peer implements Port {
 
   #reply(outlet: Outlet, id: RequestId | null, json: string, error?: RpcError): void {
     const refusal = outlet.refusalOfReply?.(json.length, error !== undefined);
-    if (refusal) outlet.reply(writeError(id, refusal), refusal);
-    else outlet.reply(json, error);
+    const text = refusal ? writeError(id, refusal) : json;
+    this.tap?.sent(text);
+    outlet.reply(text, refusal ?? error);
   }
 
   #send(id: RequestId | undefined, method: string, params: unknown, outlet: Outlet): RpcError | undefined {
     try {
-      outlet.send(writeCall(id, method, params), id !== undefined || this.onLoss !== undefined);
+      const json = writeCall(id, method, params);
+      outlet.send(json, id !== undefined || this.onLoss !== undefined);
+      this.tap?.sent(json);
       return undefined;
     } catch (error) {
       return error instanceof RpcError ? error : unserialisable(`The params of ${method}`, error);
@@ -177,6 +187,7 @@ export class Peer implements Port {
   }
 
   #receiveOne(message: unknown, outlet: Outlet): void {
+    this.tap?.received(message);
     if (!isObject(message)) return this.refuse(invalid('a message must be an object'), outlet);
     if (isReply(message)) {
       this.#receiveReply(message);
@@ -218,8 +229,10 @@ export class Peer implements Port {
     }
 
     const exchange = new Exchange((error, result) => {
-      if (exchange.cancelled && !this.dialect.answersCancelled) outlet.reply();
-      else if (error) this.refuse(error, outlet, id);
+      if (exchange.cancelled && !this.dialect.answersCancelled) {
+        this.tap?.cancelled(id);
+        outlet.reply();
+      } else if (error) this.refuse(error, outlet, id);
       else {
         try {
           this.#reply(outlet, id, writeResult(id, result));

@@ -10,6 +10,7 @@ import { eitherFrontend, proxyFrontend, soleMcpFrontend } from './frontends.js';
 import { httpEntrances } from './http-entrances.js';
 import type { ListenOptions } from './http-host.js';
 import { Lifecycle } from './lifecycle.js';
+import { McpTrace } from './mcp-trace.js';
 import type { AcpListenOptions, ServerOptions } from './options.js';
 
 /** A module, ready to serve as an MCP server or as an ACP proxy. */
@@ -34,18 +35,18 @@ export interface Server extends AsyncDisposable {
 export function createServer(module: Class, options: ServerOptions = {}): Server {
   const app = new App(module, options);
   const { settings } = app;
-  const lifecycle = new Lifecycle(settings, (signal) => app.lease(signal));
+  const trace = options.trace === undefined ? undefined : new McpTrace(options.trace, settings);
+  const lifecycle = new Lifecycle(settings, (signal) => trace?.during(() => app.lease(signal)) ?? app.lease(signal));
   const chainSettings = { ...settings, trace: options.trace };
   const proxy = moduleComponent(app, 'proxy');
   let entrances: ReturnType<typeof httpEntrances> | undefined;
-  const http = () => (entrances ??= httpEntrances(app, options, lifecycle));
+  const http = () => (entrances ??= httpEntrances(app, options, lifecycle, trace?.tap));
 
-  const listen = async (where?: ListenOptions) =>
-    where
-      ? http().listen(where)
-      : lifecycle.listenOnStdio(
-          eitherFrontend(soleMcpFrontend(app), proxyFrontend([proxy, bridge(settings)], chainSettings)),
-        );
+  const listen = async (where?: ListenOptions) => {
+    if (where) return http().listen(where);
+    const frontend = eitherFrontend(soleMcpFrontend(app), proxyFrontend([proxy, bridge(settings)], chainSettings));
+    return lifecycle.listenOnStdio(trace?.onStdio(frontend) ?? frontend);
+  };
 
   const wrap = async (agent: Program, where?: AcpListenOptions) => {
     const last = componentOf(agent, 'agent', settings);

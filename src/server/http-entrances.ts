@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Problems } from '../common/problems.js';
+import type { Tap } from '../rpc/tap.js';
 import { andThen, type Awaitable } from '../util/awaitable.js';
 import type { App } from './app.js';
 import type { HttpHost, ListenOptions } from './http-host.js';
@@ -7,10 +8,10 @@ import type { Lifecycle } from './lifecycle.js';
 import type { ServerOptions } from './options.js';
 
 /** A server's `listen`, `handler` and `fetch`. The HTTP code is imported here, so a stdio server starts without it. */
-export function httpEntrances(app: App, options: ServerOptions, lifecycle: Lifecycle) {
+export function httpEntrances(app: App, options: ServerOptions, lifecycle: Lifecycle, tap?: () => Tap) {
   if (!options.auth) refuseScopes(app);
   let host: Awaitable<HttpHost> = import('./http-host.js').then(
-    ({ HttpHost }) => (host = new HttpHost(app, options, lifecycle)),
+    ({ HttpHost }) => (host = new HttpHost(app, options, lifecycle, tap)),
   );
   return {
     listen: async (where: ListenOptions) => (await host).listen(where),

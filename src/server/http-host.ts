@@ -5,6 +5,7 @@ import { checkOptionNames } from '../common/option-names.js';
 import { Problems } from '../common/problems.js';
 import { McpConnection } from '../mcp/connection.js';
 import { HttpEndpoint } from '../mcp/http/endpoint.js';
+import type { Tap } from '../rpc/tap.js';
 import { FetchExchange } from '../transport/fetch-http.js';
 import type { HttpExchange } from '../transport/http.js';
 import { type HttpListener, listenOnPort } from '../transport/http-listener.js';
@@ -37,6 +38,7 @@ export class HttpHost {
     private readonly app: App,
     private readonly options: ServerOptions,
     private readonly lifecycle: Lifecycle,
+    tap?: () => Tap,
   ) {
     const { auth, healthPath = '/health' } = options;
     const authenticator = auth && new ResourceServer(auth, app.settings.info.name, app.settings.logger);
@@ -47,7 +49,7 @@ export class HttpHost {
       publicUrl: auth?.resource,
       allowedHosts: options.allowedHosts,
       allowedOrigins: options.allowedOrigins,
-      settings: app.settings,
+      settings: { ...app.settings, tap },
       held: app.mcp.held,
       connect: (client, _origin, sessionId) => new McpConnection(app.mcp, client, sessionId),
       ready: () => this.#isStarted || (lifecycle.isClosing ? Promise.reject(shuttingDown()) : this.#start()),

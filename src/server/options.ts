@@ -17,7 +17,7 @@ export interface ConnectionOptions {
   limits?: Partial<Limits>;
   /** Takes ferrule's own log. By default that goes to stderr. */
   logger?: Logger;
-  /** A JSON Lines file that every ACP message is appended to. */
+  /** A JSON Lines file that every message is appended to. */
   trace?: string;
 }
 

@@ -40,8 +40,18 @@ function wordsOf(command: string): string[] {
   return parseArgsStringToArgv(command);
 }
 
+/** Words after which a command names the script that it runs, as in `ferrule run app.ts` or `uv run agent.py`. */
+const RUNNERS = new Set(['run', 'tsx', 'ts-node']);
+/** Options whose value is a script, but not the program's own. */
+const PRELOADS = new Set(['--import', '--require', '-r', '--loader']);
+
 /** A short name for a command. Options and their values are left out, since they may hold secrets. */
 export function commandName({ command, args = [] }: CommandSpec): string {
-  const script = args.find((arg, at) => /\.[cm]?[jt]s$|\.py$/.test(arg) || (at === 0 && /^[\w@][\w@/.-]*$/.test(arg)));
+  const isScript = (arg: string, at: number) =>
+    /\.([cm]?[jt]s|py)$/.test(arg) && !/(^| )-/.test(arg) && !PRELOADS.has(args[at - 1] ?? '');
+  const runner = args.findIndex((arg) => RUNNERS.has(arg));
+  const run = runner < 0 ? undefined : args.find((arg, at) => at > runner && isScript(arg, at));
+  if (run) return basename(run);
+  const script = args.find((arg, at) => isScript(arg, at) || (at === 0 && /^[\w@][\w@/.-]*$/.test(arg)));
   return [command, ...(script ? [script] : [])].map((word) => basename(word)).join(' ');
 }

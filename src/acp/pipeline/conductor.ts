@@ -7,7 +7,7 @@ import { deferred, msUntil, within } from '../../util/awaitable.js';
 import { type Component, DeferredPort, type Outside, type Running } from './component.js';
 import type { Loss } from './loss.js';
 import { PendingReplies } from './pending-replies.js';
-import { Trace } from './trace.js';
+import { ChainTrace } from './trace.js';
 
 /**
  * How long a component's failure may wait behind earlier messages while none of them reaches the client. After that
@@ -29,7 +29,7 @@ export class RunningChain implements Running {
   readonly fromAgent = new DeferredPort();
   readonly #entry = new DeferredPort();
   readonly #pending: PendingReplies;
-  readonly #trace: Trace | undefined;
+  readonly #trace: ChainTrace | undefined;
   readonly #closing = deferred();
   readonly #giveUp = new AbortController();
   #started: Promise<(Running | undefined)[]> | undefined;
@@ -41,7 +41,7 @@ export class RunningChain implements Running {
     private readonly outside: Outside,
     private readonly settings: ChainSettings,
   ) {
-    this.#trace = settings.trace === undefined ? undefined : new Trace(settings.trace, settings.logger);
+    this.#trace = settings.trace === undefined ? undefined : new ChainTrace(settings.trace, settings.logger);
     this.#pending = new PendingReplies(outside.client, settings.logger);
     this.fromClient = this.#pending.before(
       through(this.#entry, {
@@ -51,6 +51,12 @@ export class RunningChain implements Running {
         },
       }),
     );
+  }
+
+  /** Hears that the chain will close, once its open requests have had their time. */
+  drain(): Promise<void> {
+    if (this.#trace) this.#trace.isClosing = true;
+    return Promise.resolve();
   }
 
   close(deadline = performance.now() + this.settings.limits.shutdownMs): Promise<void> {
@@ -76,6 +82,7 @@ export class RunningChain implements Running {
     const names = ['client', ...components.map(({ name }) => name), 'successor'].map((name, at, all) =>
       all.indexOf(name) < at ? `${name} (${at})` : name,
     );
+    if (this.#trace) this.#trace.lanes = names;
     const traced = (port: Port, from: number, to: number) =>
       this.#trace?.watch(port, names[from] ?? '', names[to] ?? '') ?? port;
     const stages = components.map((component) => {
@@ -152,6 +159,7 @@ export class RunningChain implements Running {
   }
 
   async #close(deadline: number): Promise<void> {
+    void this.drain();
     this.#closing.resolve();
     this.#pending.failAll((this.#ended ??= new RpcError(ErrorCode.internalError, 'The connection has closed')));
     if (!(await within(msUntil(deadline, IN_ORDER_MS), this.#started)))
@@ -165,7 +173,7 @@ export class RunningChain implements Running {
       await within(msUntil(inOrderUntil), closing.at(-1));
     }
     await Promise.all(closing.map(async (closed) => closed));
-    await this.#trace?.close();
+    this.#trace?.close();
   }
 }
 

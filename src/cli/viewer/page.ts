@@ -2,15 +2,16 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../installation.js';
-import type { Diagram } from './diagram.js';
+import type { PageData } from './model.js';
 
 /** Carriage returns are removed, since a browser drops them before it checks an asset's hash. */
-const asset = (name: string) => readFileSync(join(ROOT, 'src/cli/viewer/assets', name), 'utf8').replaceAll('\r', '');
+const asset = (path: string) => readFileSync(join(ROOT, path), 'utf8').replaceAll('\r', '');
 const hash = (text: string) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
 /** A page that needs nothing else. Traced text enters it only as JSON, and its policy lets nothing else run or load. */
-export function pageOf(data: Diagram & { title: string; warning?: string }): string {
-  const [style, script] = [asset('page.css'), asset('page.js')];
+export function pageOf(data: PageData): string {
+  const style = ['page', 'diagram', 'panel'].map((name) => asset(`src/cli/viewer/assets/${name}.css`)).join('');
+  const script = asset('dist/cli/viewer/page.js');
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -18,7 +19,7 @@ export function pageOf(data: Diagram & { title: string; warning?: string }): str
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${hash(style)}; script-src ${hash(script)}">
 <title>Trace</title>
 <style>${style}</style>
-${asset('body.html')}
+${asset('src/cli/viewer/assets/body.html')}
 <script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
 <script type="module">${script}</script>
 </html>

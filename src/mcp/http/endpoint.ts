@@ -3,7 +3,7 @@ import { SessionlessAdmission } from '../../http/admission.js';
 import { BaseEndpoint, type BaseOptions, METHODS, refusal, statusOf } from '../../http/base-endpoint.js';
 import { isRequestId } from '../../rpc/dialect.js';
 import { Peer, type PeerSettings } from '../../rpc/peer.js';
-import { deadEnd, type Origin } from '../../rpc/port.js';
+import { deadEnd, type Origin, type RequestId } from '../../rpc/port.js';
 import { header, type HttpExchange, type HttpHead, type ResponseHeaders } from '../../transport/http.js';
 import type { HttpOutlet, ReplyRules } from '../../transport/http-outlet.js';
 import type { Frontend } from '../../transport/serve.js';
@@ -83,13 +83,22 @@ export class HttpEndpoint extends BaseEndpoint<EndpointOptions> {
     });
   }
 
+  /** No peer sees what HTTP refuses, so the tap is told here. A 405 only says that there is no stream to open. */
+  protected override responseTo(thrown: unknown, headers: ResponseHeaders, id: RequestId | null, message?: unknown) {
+    const response = super.responseTo(thrown, headers, id);
+    const tap = response.status === 405 ? undefined : this.options.settings.tap?.();
+    if (message !== undefined) tap?.received(message);
+    tap?.sent(response.body);
+    return response;
+  }
+
   #post(http: HttpExchange, origin: Origin, headers: ResponseHeaders, message: unknown): void {
     const fields = isObject(message) ? message : {};
     void recovering(
       () => this.#deliver(http, origin, headers, message, fields),
       (thrown) => {
         // It may repeat much of the request.
-        const { status, body } = this.responseTo(thrown, headers, isRequestId(fields.id) ? fields.id : null);
+        const { status, body } = this.responseTo(thrown, headers, isRequestId(fields.id) ? fields.id : null, message);
         this.outlet(http, origin, headers, SESSIONLESS).respond(status, body);
       },
     );

@@ -116,5 +116,5 @@ test('a trace has every hop, pairs replies with requests, and hides credentials'
   expect(idsOf('response').sort()).toEqual(idsOf('request').sort());
   expect([text.includes('KEY'), text.includes('hunter2')]).toEqual([true, false]);
   expect(statSync(trace).mode & 0o077).toBe(0);
-  await expect(ask(chain, 'hi', { trace: join(folder, 'no', 'file'), logger })).rejects.toThrow('ENOENT');
+  await expect(ask(chain, 'hi', { trace: join(folder, 'no', 'file'), logger })).rejects.toThrow('does not exist');
 });

@@ -1,0 +1,79 @@
+import { isObject, sortedJson, toJson, valueAt } from '../../util/json.js';
+import { align, link, type Passage } from './align.js';
+import type { Message } from './messages.js';
+import { outcomeOfRequest } from './outcomes.js';
+
+/** Each hop writes its own span into these, which is no change to the message. */
+const SPAN_KEYS = new Set(['traceparent', 'tracestate']);
+
+function withoutSpan(payload: unknown): unknown {
+  if (!isObject(payload) || !isObject(payload._meta)) return payload;
+  const kept = Object.entries(payload._meta).filter(([key]) => !SPAN_KEYS.has(key));
+  return { ...payload, _meta: kept.length > 0 ? Object.fromEntries(kept) : undefined };
+}
+
+function contentReader(): (message: Message) => string {
+  const contents = new Map<Message, string>();
+  return (message) => {
+    let content = contents.get(message);
+    try {
+      content ??= sortedJson([withoutSpan(message.payload), message.event.hidden]);
+    } catch {
+      content = 'nested too deeply';
+    }
+    contents.set(message, content);
+    return content;
+  };
+}
+
+/** MCP runs between a proxy's own server and the agent or the bridge, so it is meant to begin and end in mid-chain. */
+const isMcp = ({ event }: Message) => event.protocol === 'mcp' || event.method?.startsWith('mcp/') === true;
+
+const isAnswered = (call: Message) => call.partner && [undefined, 'failed'].includes(outcomeOfRequest(call));
+
+/** When a chain closes, each hop words an error of its own for what is still open. */
+const isStandIn = ({ kind, partner }: Message) =>
+  kind === 'response' && partner !== undefined && outcomeOfRequest(partner) === 'unanswered';
+
+/** Groups the requests and notifications that could be the same, by the proxy that they pass and the way that they go. */
+function passagesOf(calls: readonly Message[], isProxy: (lane: number) => boolean): Iterable<Passage> {
+  const sessionsAt = (side: 'from' | 'to') =>
+    new Set(calls.map((call) => `${call[side]} ${Math.sign(call.to - call.from)} ${call.session ?? ''}`));
+  const [arriving, leaving] = [sessionsAt('to'), sessionsAt('from')];
+  const passages = new Map<string, Passage>();
+  for (const call of calls) {
+    for (const [lane, side] of [
+      [call.to, 'arrivals'],
+      [call.from, 'departures'],
+    ] as const) {
+      if (!isProxy(lane)) continue;
+      const way = `${lane} ${Math.sign(call.to - call.from)}`;
+      const session = `${way} ${call.session ?? ''}`;
+      // A proxy may give a session another id on its far side.
+      const scope = arriving.has(session) && leaving.has(session) ? session : way;
+      const key = toJson([scope, call.kind, call.label, valueAt(call.payload, 'update', 'toolCallId')]);
+      const passage = passages.get(key) ?? { arrivals: [], departures: [] };
+      passages.set(key, passage);
+      passage[side].push(call);
+    }
+  }
+  return passages.values();
+}
+
+/** Links each message to itself at the next hop, and marks what a proxy changed, added, dropped or answered. */
+export function followHops(messages: readonly Message[], laneCount: number): void {
+  const isProxy = (lane: number) => lane > 0 && lane < laneCount - 1;
+  const contentOf = contentReader();
+  const calls = messages.filter(({ kind }) => kind !== 'response');
+  for (const passage of passagesOf(calls, isProxy)) align(passage, contentOf);
+
+  for (const call of calls) {
+    const [reply, inner] = [call.partner, call.next?.partner];
+    if (reply && inner && inner.event.line < reply.event.line) link(inner, reply);
+    if (isMcp(call)) continue;
+    if (isProxy(call.from) && !call.previous) call.change = 'added';
+    if (isProxy(call.to) && !call.next) call.stop = isAnswered(call) ? 'answered' : 'dropped';
+  }
+  for (const message of messages.filter((message) => !isStandIn(message)))
+    if (message.previous && contentOf(message.previous) !== contentOf(message)) message.change = 'changed';
+}
