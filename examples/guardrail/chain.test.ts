@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'ferrule';
@@ -207,6 +208,16 @@ it('gives each session its own workspace and its own trail', async () => {
 
 it('does not start with rules that it cannot read', async () => {
   await expect(start({ comands: {} }, {})).rejects.toThrow(/rules\.json cannot be used: property comands/);
+});
+
+it('says on its command line, in one line, what is wrong with its rules', () => {
+  const home = folderWith({ 'rules.json': '{\n"env": [],\n}' });
+  const env = { GUARDRAIL_RULES: join(home, 'rules.json'), GUARDRAIL_LOG: join(home, 'audit.jsonl') };
+  const args = [...argsToRun('examples/guardrail/main.ts'), '--', 'agent'];
+  expect(spawnSync(process.execPath, args, { env, cwd: checkout, encoding: 'utf8' })).toMatchObject({
+    status: 1,
+    stderr: `The rules in ${env.GUARDRAIL_RULES} cannot be used: line 2: JSON allows no comma after the last item\n`,
+  });
 });
 
 it('runs from its command line, in front of an agent', async () => {

@@ -1,7 +1,6 @@
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 
 const CAUSES: Record<string, string> = {
-  InvalidSymbol: 'names and texts need straight double quotes',
   PropertyNameExpected: 'a name in double quotes is missing',
   ValueExpected: 'a value is missing',
   ColonExpected: 'a colon is missing',
@@ -13,10 +12,13 @@ const CAUSES: Record<string, string> = {
   InvalidEscapeCharacter: 'a backslash must be written twice',
 };
 
-function causeOf({ error }: ParseError, character: string): string {
+function causeOf({ error, offset, length }: ParseError, text: string): string {
+  const [code, character] = [printParseErrorCode(error), text.charAt(offset)];
   if (/[#/]/.test(character)) return 'JSON allows no comments';
   if (/\s/.test(character)) return 'only plain spaces may stand between values';
-  return CAUSES[printParseErrorCode(error)] ?? 'this is not valid JSON';
+  const word = text.slice(offset, offset + Math.min(length, 40));
+  if (code === 'InvalidSymbol') return `${word} is not JSON. Names and texts need straight double quotes`;
+  return CAUSES[code] ?? 'this is not valid JSON';
 }
 
 /** Parses JSON. For a mistake it gives the line and the cause, which `JSON.parse` does not. */
@@ -29,8 +31,6 @@ export function parseJson(text: string): unknown {
   const before = text.slice(0, first.offset);
   const isTrailingComma = before.trimEnd().endsWith(',') && /[\]}]/.test(text.charAt(first.offset));
   const line = (isTrailingComma ? before.trimEnd() : before).split(/\r\n?|\n/).length;
-  const cause = isTrailingComma
-    ? 'JSON allows no comma after the last item'
-    : causeOf(first, text.charAt(first.offset));
+  const cause = isTrailingComma ? 'JSON allows no comma after the last item' : causeOf(first, text);
   throw new Error(`line ${line}: ${cause}`);
 }
