@@ -5,8 +5,8 @@ class EchoInput {
   @IsString() word!: string;
 }
 
-/** A module with one tool. Its answer holds this process's id, which the scripted model cannot make up. */
-export function lab(name: string) {
+/** A module with a tool whose answer holds this process's id, which the scripted model cannot make up. */
+export function lab(name: string, ...others: (new () => object)[]) {
   @Service({ scope: 'session' })
   class Echo {
     @Tool({ name: `lab_echo_${name}`, description: 'Echo a word' })
@@ -15,7 +15,7 @@ export function lab(name: string) {
     }
   }
 
-  @Module({ name, version: '1.0.0', providers: [Echo] })
+  @Module({ name, version: '1.0.0', providers: [Echo, ...others] })
   class LabModule {}
   return LabModule;
 }

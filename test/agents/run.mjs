@@ -24,7 +24,7 @@ const AGENTS = [
 const [kimi, ...others] = ['kimi', 'opencode', 'qwen'].map((name) => ({ name, version: 1 }));
 const casesOf = (file, mode, agents) => agents.map((agent) => ({ ...agent, file, mode }));
 const CASES = [
-  ...casesOf('tools.ts', 'wrap', [...AGENTS, kimi, ...others]),
+  ...casesOf('turns.ts', 'wrap', [...AGENTS, kimi, ...others]),
   ...casesOf('tools.ts', 'chain', AGENTS),
   ...casesOf('tools.ts', 'ask', AGENTS),
   ...casesOf('tools.ts', 'acpx', [AGENTS[0]]),

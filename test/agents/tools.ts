@@ -20,10 +20,10 @@ const agentBehind = await stage(({ tools, request }) => {
   const answers = new Set(request.match(/ECHO-ping-[a-z]+-\d+/g));
   return { text: answers.size > 0 ? `The tools said ${[...answers].join(' and ')}` : 'No tool answered' };
 });
-const behindFront = (kind: string) => agentBehind([...wordsToRun('front.ts'), kind]);
+const behindChain = agentBehind([...wordsToRun('front.ts'), 'chain']);
 
-async function throughFront(): Promise<string> {
-  const client = await connect(behindFront(mode), { protocolVersion: version, permissions: 'allow' });
+async function throughChain(): Promise<string> {
+  const client = await connect(behindChain, { protocolVersion: version, permissions: 'allow' });
   assert.equal(client.protocolVersion, version);
   const turn = (await client.newSession({ cwd })).prompt(PROMPT);
   assert.equal((await turn.result).stopReason, 'end_turn');
@@ -42,7 +42,7 @@ async function byAsk(): Promise<string> {
 }
 
 async function byAcpx(): Promise<string> {
-  const { command, args, env } = behindFront('chain');
+  const { command, args, env } = behindChain;
   const agent = [command, ...args].map((word) => JSON.stringify(word)).join(' ');
   const flags = ['--agent', agent, '--approve-all', '--no-fs', '--no-terminal', '--format', 'json'];
   const acpx = join(peers, 'acpx/node_modules/acpx/dist/cli.js');
@@ -60,8 +60,8 @@ async function byAcpx(): Promise<string> {
   return chunks.map(({ params }) => params.update.content.text).join('');
 }
 
-const text = await (mode === 'ask' ? byAsk : mode === 'acpx' ? byAcpx : throughFront)();
-const tools = mode === 'ask' || mode === 'wrap' ? [mode] : ['chain', 'child'];
+const text = await (mode === 'ask' ? byAsk : mode === 'acpx' ? byAcpx : throughChain)();
+const tools = mode === 'ask' ? [mode] : ['chain', 'child'];
 const processes = tools.map((tool) => new RegExp(`ECHO-ping-${tool}-(\\d+)`).exec(text)?.[1]);
 assert.ok(processes.every(Boolean), `Some tool did not answer: ${text}`);
 assert.equal(new Set(processes).size, tools.length);
