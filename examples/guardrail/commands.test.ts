@@ -331,6 +331,19 @@ describe.each([1, 2] as const)('a call that an agent runs without asking, in v%i
     expect(chain.editorSaw.filter(({ params }: any) => params.update?.status === 'completed')).toHaveLength(4);
   });
 
+  it('is not one that was allowed, though its announcement alone would be denied', async () => {
+    const act: Act = async (turn) => {
+      announce(turn, { kind: 'execute', status: 'in_progress' });
+      await (turn.text === 'terminal' ? terminal(turn, 'ls') : askFor(turn, { rawInput: { command: 'ls' } }));
+      finish(turn, 'completed');
+      return true;
+    };
+    const { chain, logged } = await start(act, version, { ...RULES, kinds: { execute: 'deny' } });
+    const ways = version === 1 ? ['request', 'terminal'] : ['request'];
+    for (const way of ways) await chain.prompt(way);
+    expect(logged()).toMatchObject(ways.map(() => ({ allowed: true })));
+  });
+
   it('is not reported if it never started', async () => {
     const act: Act = async (turn) => {
       announce(turn, { kind: 'execute', status: 'pending', rawInput: { command: 'touch x' } });

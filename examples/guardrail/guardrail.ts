@@ -14,6 +14,7 @@ import { CommandLine } from './command-line.js';
 import { Policy } from './policy.js';
 import { Referee, refusal, type Wish } from './referee.js';
 import { deny } from './ruling.js';
+import { Witness } from './witness.js';
 
 type Read = 'fs/read_text_file';
 type Write = 'fs/write_text_file';
@@ -26,6 +27,7 @@ export class Guardrail {
     private readonly policy: Policy,
     private readonly referee: Referee,
     private readonly approvals: Approvals,
+    private readonly witness: Witness,
   ) {}
 
   @OnRequest('fs/read_text_file')
@@ -72,7 +74,7 @@ export class Guardrail {
   @OnRequest('tools/call')
   async call({ name }: Params<'tools/call'>, { acp }: Context, next: Next<'tools/call'>) {
     if (!acp) throw new RpcError(ErrorCode.invalidRequest, 'The guardrail serves its tools only in an ACP session');
-    const { allowed, reason } = await this.referee.decide(acp, {
+    const { allowed, reason } = await this.#decide(acp, {
       subject: `Call ${name}`,
       ruling: this.policy.onOwnTool(name),
       isApproved: this.approvals.useForTool(name),
@@ -80,12 +82,17 @@ export class Guardrail {
     return allowed ? next() : Content.result({ isError: true, content: [Content.text(refusal(reason))] });
   }
 
+  #decide(ctx: AcpContext, wish: Wish) {
+    this.witness.sawAct();
+    return this.referee.decide(ctx, wish);
+  }
+
   #refuse(ctx: AcpContext): Promise<void> {
     return this.#require(ctx, { subject: ctx.method, ruling: deny('no rule covers this method') });
   }
 
   async #require(ctx: AcpContext, wish: Wish): Promise<void> {
-    const { allowed, reason } = await this.referee.decide(ctx, wish);
+    const { allowed, reason } = await this.#decide(ctx, wish);
     if (!allowed) throw new RpcError(ErrorCode.invalidParams, refusal(reason));
   }
 }

@@ -4,6 +4,7 @@ import { Approvals } from './approvals.js';
 import { Policy } from './policy.js';
 import { Referee, refusal } from './referee.js';
 import { type CallUpdate, fromV2, keyOf, ToolCalls } from './tool-calls.js';
+import { Witness } from './witness.js';
 
 type Ask = 'session/request_permission';
 type Request = Params<Ask> | Params<Ask, 'acp2'>;
@@ -25,6 +26,7 @@ export class PermissionRequests {
     private readonly referee: Referee,
     private readonly toolCalls: ToolCalls,
     private readonly approvals: Approvals,
+    private readonly witness: Witness,
   ) {}
 
   @OnRequest('session/request_permission')
@@ -41,6 +43,8 @@ export class PermissionRequests {
 
   /** `titled` gives the fields that put a title on the editor's dialog. */
   async #review(params: Request, update: CallUpdate, ctx: AcpContext, titled: (title: string) => object) {
+    const key = keyOf(params.sessionId, update.toolCallId);
+    this.witness.sawPermissionRequest(key);
     const call = this.toolCalls.describe(params.sessionId, update);
     const subject = call.subject ?? ('title' in params ? params.title : update.toolCallId);
     // After an "always" the agent would stop asking, and the rules would no longer be heard.
@@ -62,7 +66,7 @@ export class PermissionRequests {
       },
     });
 
-    if (allowed && user.wasAsked) this.approvals.grant(keyOf(params.sessionId, update.toolCallId), call);
+    if (allowed && user.wasAsked) this.approvals.grant(key, call);
     // An answer has no room for a reason, and some agents end their turn without a word.
     if (!allowed && !user.wasAsked && !ctx.signal.aborted) await ctx.say(`\n\n${refusal(reason)}\n\n`);
     return user.answer ?? (allowed ? Permission.allow(params) : Permission.reject(params));

@@ -24,9 +24,6 @@ export const refusal = (reason: string) => `Denied by the guardrail: ${reason}`;
 /** Turns a ruling into a yes or a no, and logs it before anything is done. Whatever goes wrong is a no. */
 @Service({ scope: 'session' })
 export class Referee {
-  /** How often it has said no. */
-  denials = 0;
-
   constructor(
     private readonly rules: Rules,
     private readonly session: Session,
@@ -37,7 +34,6 @@ export class Referee {
     const outcome = await this.#settle(ctx, wish).catch((error: unknown) =>
       denied(ctx.signal.aborted ? 'it was cancelled' : `it could not be decided: ${(error as Error).message}`),
     );
-    if (!outcome.allowed) this.denials++;
     this.log.record(this.session, { method: ctx.method, subject: wish.subject, ...outcome });
     return outcome;
   }

@@ -48,9 +48,10 @@ function setUp(overrides: Partial<Rules> = {}) {
   const policy = new Policy(rules, session, workspace, new CommandPolicy(rules, workspace));
   const referee = new Referee(rules, session, log);
   const approvals = new Approvals(session);
-  const toolCalls = new ToolCalls(session, approvals, new Witness(session, policy, referee, log));
-  const guardrail = new Guardrail(policy, referee, approvals);
-  const requests = new PermissionRequests(policy, referee, toolCalls, approvals);
+  const witness = new Witness(session, policy, log);
+  const toolCalls = new ToolCalls(session, approvals, witness);
+  const guardrail = new Guardrail(policy, referee, approvals, witness);
+  const requests = new PermissionRequests(policy, referee, toolCalls, approvals, witness);
   const trail = async () => (await new TrailTool(session, log).read({ limit: 20 })).decisions;
   return { cwd, session, guardrail, requests, trail, next: vi.fn(async () => ({}) as any) };
 }

@@ -1,21 +1,18 @@
 import { type AcpContext, Service, Session } from 'ferrule';
 import { AuditLog } from './audit-log.js';
 import { Policy } from './policy.js';
-import { Referee } from './referee.js';
 import type { ToolCall } from './tool-call.js';
 
 /** An agent can run a call without asking. That cannot be stopped, but one that breaks a rule is reported. */
 @Service({ scope: 'session' })
 export class Witness {
-  /** The calls under way, each with the count of denials when it was announced. */
-  readonly #open = new Map<string, { denials: number; hasRun: boolean }>();
+  readonly #open = new Map<string, { hasRun?: boolean; wasJudged?: boolean }>();
   /** There is none while a loaded session's history is replayed. */
   #turn?: { hasWarned: boolean };
 
   constructor(
     private readonly session: Session,
     private readonly policy: Policy,
-    private readonly referee: Referee,
     private readonly log: AuditLog,
   ) {}
 
@@ -28,16 +25,24 @@ export class Witness {
   }
 
   sawUpdate(key: string, status?: string | null): void {
-    const seen = this.#open.get(key) ?? { denials: this.referee.denials, hasRun: false };
+    const seen = this.#open.get(key) ?? {};
     seen.hasRun ||= status === 'in_progress' || status === 'completed';
     if (this.#turn) this.#open.set(key, seen);
   }
 
+  sawPermissionRequest(key: string): void {
+    this.#open.set(key, { wasJudged: true });
+  }
+
+  /** A request for a file, a terminal or a tool does not say which call it serves, so it counts for all that are open. */
+  sawAct(): void {
+    for (const seen of this.#open.values()) seen.wasJudged = true;
+  }
+
   sawEnd(key: string, call: ToolCall, ctx: AcpContext): Promise<void> | undefined {
-    const seen = this.#open.get(key);
+    const { hasRun, wasJudged } = this.#open.get(key) ?? {};
     this.#open.delete(key);
-    // A call that met a denial on its way was stopped, and is in the log already.
-    if (!seen?.hasRun || seen.denials !== this.referee.denials) return undefined;
+    if (!hasRun || wasJudged) return undefined;
     // A handler that fails would drop the update, and the call would never end in the editor.
     return this.#report(call, ctx).catch((error: unknown) => ctx.log.error(`A call went unchecked: ${String(error)}`));
   }
