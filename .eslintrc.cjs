@@ -122,6 +122,11 @@ module.exports = {
         ],
       },
     },
+    {
+      files: ['src/cli/templates/**/*.ts'],
+      // A schema's class only describes data, so a plain object fits it.
+      rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' },
+    },
     { files: ['*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
     {
       files: ['test/**/*.{ts,mts,cts,js,mjs,cjs}', '*.test.ts'],

@@ -1,6 +1,6 @@
 // A new project's view, in Chromium and in the MCP Inspector. It needs the npm registry, Chromium (on the PATH or named
 // by CHROMIUM), and Node 22.19 or later (or its path in NODE22). SCREENSHOTS=docs also takes the manual's pictures.
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { getToolUiResourceUri, RESOURCE_MIME_TYPE } from '@modelcontextprotocol/ext-apps/app-bridge';
 import axe from 'axe-core';
@@ -39,6 +39,8 @@ function edit(name: string, from: string | RegExp, to: string) {
 
 beforeAll(async () => {
   expect(await ferrule(['new', project, '--template', 'app'])).toMatchObject({ code: 0 });
+  // Installing has built the view, so the server boots at once.
+  expect(existsSync(join(project, 'view/dist/index.html'))).toBe(true);
   await passes('run', 'build');
   // The views below come from the built program, far from its project.
   cpSync(join(project, 'dist'), shipped, { recursive: true });

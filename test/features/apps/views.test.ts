@@ -9,7 +9,7 @@ import {
 } from '@modelcontextprotocol/ext-apps/app-bridge';
 import { Exclude } from 'class-transformer';
 import { IsInt } from 'class-validator';
-import { Catalog, Content, type Context, OnRequest, Prompt, Service, Tool, UseGuards } from 'ferrule';
+import { Catalog, Content, type Context, mount, OnRequest, Prompt, Service, Tool, UseGuards } from 'ferrule';
 import { AppOnly, View } from 'ferrule/apps';
 import { toolSearch } from 'ferrule/search';
 import { describe, expect, test } from 'vitest';
@@ -39,6 +39,11 @@ async function throughTheBridge(module: ModuleLike, era: string) {
   return officialClient(new StreamableHTTPClientTransport(new URL(url), { requestInit }), era);
 }
 
+async function throughAMount(module: ModuleLike, era: string) {
+  const { url } = await listen(module);
+  return overHttp({ imports: [mount({ url })], extensions: EXTENSIONS }, era);
+}
+
 describe.each(ERAS)('in %s', (era) => {
   const settings = {
     csp: { connectDomains: ['wss://api.example.com'], resourceDomains: ['https://*.example.com'] },
@@ -58,24 +63,30 @@ describe.each(ERAS)('in %s', (era) => {
     }
   }
 
-  test.each([overHttp, throughTheBridge])("the official helpers find a tool's view: %o", async (connect) => {
-    const client = await connect([Board], era);
-    expect(client.getServerCapabilities()!.extensions).toMatchObject(EXTENSIONS);
-    const { tools } = await client.listTools();
-    const [board, move] = ['showBoard', 'move'].map((name) => tools.find((tool) => tool.name === name)!);
-    const uri = getToolUiResourceUri(board)!;
-    expect(uri).toMatch(/^ui:\/\/showBoard\/[\da-f]{12}\.html$/);
-    expect(board._meta).toEqual({ ui: { resourceUri: uri, entrypoints: [{ type: 'global' }] }, 'ui/resourceUri': uri });
-    expect(getToolEntrypoints(board)).toEqual([{ type: 'global' }]);
-    expect([board, move].map(isToolVisibilityAppOnly)).toEqual([false, true]);
+  test.each([overHttp, throughTheBridge, throughAMount])(
+    "the official helpers find a tool's view: %o",
+    async (connect) => {
+      const client = await connect([Board], era);
+      expect(client.getServerCapabilities()!.extensions).toMatchObject(EXTENSIONS);
+      const { tools } = await client.listTools();
+      const [board, move] = ['showBoard', 'move'].map((name) => tools.find((tool) => tool.name === name)!);
+      const uri = getToolUiResourceUri(board)!;
+      expect(uri).toMatch(/^ui:\/\/showBoard\/[\da-f]{12}\.html$/);
+      expect(board._meta).toEqual({
+        ui: { resourceUri: uri, entrypoints: [{ type: 'global' }] },
+        'ui/resourceUri': uri,
+      });
+      expect(getToolEntrypoints(board)).toEqual([{ type: 'global' }]);
+      expect([board, move].map(isToolVisibilityAppOnly)).toEqual([false, true]);
 
-    const view = { uri, mimeType: RESOURCE_MIME_TYPE, _meta: { ui: McpUiResourceMetaSchema.parse(settings) } };
-    expect((await client.listResources()).resources).toMatchObject([view]);
-    expect((await client.readResource({ uri })).contents).toEqual([{ ...view, text: PAGE }]);
-    // This client declares no extension.
-    expect(textOf(await client.callTool({ name: 'showBoard' }))).toBe('{"cards":2}');
-    expect(textOf(await client.callTool({ name: 'move' }))).toBe('Moved.');
-  });
+      const view = { uri, mimeType: RESOURCE_MIME_TYPE, _meta: { ui: McpUiResourceMetaSchema.parse(settings) } };
+      expect((await client.listResources()).resources).toMatchObject([view]);
+      expect((await client.readResource({ uri })).contents).toEqual([{ ...view, text: PAGE }]);
+      // This client declares no extension.
+      expect(textOf(await client.callTool({ name: 'showBoard' }))).toBe('{"cards":2}');
+      expect(textOf(await client.callTool({ name: 'move' }))).toBe('Moved.');
+    },
+  );
 
   test('empty content becomes the checked data, for a client without views alone', async () => {
     class Count {
