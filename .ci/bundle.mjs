@@ -6,7 +6,14 @@ import { build } from 'rolldown';
 const library = Object.values(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(
   (entry) => /^\.\/dist\/(.*index)\.js$/.exec(entry.default)?.[1] ?? [],
 );
-const commandLine = ['cli/bin', 'cli/build/launcher', 'cli/register', 'cli/loader/hooks', 'cli/watch/child'];
+const commandLine = [
+  'cli/bin',
+  'cli/build/launcher',
+  'cli/document-module',
+  'cli/register',
+  'cli/loader/hooks',
+  'cli/watch/child',
+];
 
 /** The dependencies that have no CommonJS build, each with its licence file. */
 const ESM_ONLY = { jose: 'LICENSE.md', stemmer: 'license', 'string-argv': 'LICENSE' };

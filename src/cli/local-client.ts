@@ -8,12 +8,13 @@ import type { Answers, SentMessage } from '../server/in-memory/answers.js';
 import { connectInMemory } from '../server/in-memory/connect.js';
 import type { McpCaller } from '../server/in-memory/mcp-client.js';
 import { requiredIn, typesOf, valueFor } from './arguments.js';
+import type { DocumentFlags } from './document-flags.js';
 import { Exit } from './failure.js';
 import { loadModuleFile } from './module-file.js';
 import { confirm, interruption, note, oneLine, readLine } from './terminal.js';
 
 /** The options of the subcommands that are a client of a module. */
-export interface ClientFlags {
+export interface ClientFlags extends DocumentFlags {
   json?: boolean;
   yes?: boolean;
 }
@@ -71,7 +72,7 @@ export async function withClient(
   flags: ClientFlags,
   use: (client: McpCaller, signal: AbortSignal) => Promise<number>,
 ): Promise<number> {
-  const { module, options } = await loadModuleFile(file);
+  const { module, options } = await loadModuleFile(file, flags);
   const client = await connectInMemory(new App(module, options), terminalAnswers(flags), { hear: show, fillIn });
   const signal = interruption();
   // A question that is waiting on stdin ignores the signal, so the signal is raced against it.

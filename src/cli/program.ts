@@ -9,6 +9,7 @@ import type { CheckFlags } from './commands/check.js';
 import type { ConductorFlags } from './commands/conductor.js';
 import type { ConfigFlags } from './commands/config.js';
 import type { NewFlags } from './commands/new.js';
+import { isDocument, withDocumentOptions } from './document-flags.js';
 import { Exit } from './failure.js';
 import { manifest, otherCommandFor } from './installation.js';
 import type { ClientFlags } from './local-client.js';
@@ -30,10 +31,10 @@ function subcommand(parent: Command, name: string, description: string, ...examp
 
 /** A subcommand that imports a user's file, and so hands over to the copy of this package that the file imports. */
 function fileCommand(...definition: Parameters<typeof subcommand>): Command {
-  return subcommand(...definition)
-    .argument('<file>', 'a file that exports a module, as default or as AppModule')
+  return withDocumentOptions(subcommand(...definition))
+    .argument('<file>', 'a file that exports a module, as default or as AppModule; or an OpenAPI document')
     .hook('preAction', async ({ args: [file = ''] }) => {
-      const other = otherCommandFor(file);
+      const other = isDocument(file) ? undefined : otherCommandFor(file);
       if (other === undefined) return;
       // The other copy now runs the command and ends the process, so this one never goes on.
       process.removeAllListeners('beforeExit');

@@ -3,6 +3,7 @@ import { App } from '../server/app.js';
 import { createAgent } from '../server/create-agent.js';
 import { createServer } from '../server/create-server.js';
 import type { AcpListenOptions } from '../server/options.js';
+import type { DocumentFlags } from './document-flags.js';
 import { UsageError } from './failure.js';
 import { isAgent, type ModuleFile } from './module-exports.js';
 import { findProgram } from './programs.js';
@@ -10,7 +11,7 @@ import { serveAcp, servePort } from './serve-port.js';
 import { note } from './terminal.js';
 
 /** The options of `ferrule run`. */
-export interface RunFlags {
+export interface RunFlags extends DocumentFlags {
   port?: number;
   host?: string;
   watch?: boolean;

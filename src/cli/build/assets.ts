@@ -48,10 +48,13 @@ function fixedText(node: ESTree.Argument): string | undefined {
 }
 
 /** Files keep their places in the working folder, so that a program built into it overwrites none of them. */
-function placeOf(source: string): string {
+export function placeOf(source: string): string {
   const steps = relative('.', source).split(sep);
   return steps.filter((step) => step !== '..').join('/');
 }
+
+/** A place as a URL that starts from the program's own. */
+export const urlOfPlace = (place: string) => `./${place.split('/').map(encodeURIComponent).join('/')}`;
 
 /** Adds what a module names to `assets`, and returns the name that the program has for it, if that differs. */
 function collect(name: string | undefined, module: string, assets: Assets): string | undefined {
@@ -72,8 +75,7 @@ function collect(name: string | undefined, module: string, assets: Assets): stri
   if (other !== source) throw new UsageError(`${other} and ${source} would both be copied to ${place}. Rename one.`);
   if (existsSync(source)) assets.set(place, source);
   else warn(module, `names ${name}, which does not exist, so it is not copied.`);
-  const path = place.split('/').map(encodeURIComponent).join('/');
-  return `./${path}${url.pathname.endsWith('/') ? '/' : ''}${url.search}${url.hash}`;
+  return `${urlOfPlace(place)}${url.pathname.endsWith('/') ? '/' : ''}${url.search}${url.hash}`;
 }
 
 /** Finds what the code names from `import.meta.url`, and points each name at the copy beside the program. */

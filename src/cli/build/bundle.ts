@@ -2,10 +2,13 @@ import { basename, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { build, type BundleError, type Plugin, type RolldownLog } from 'rolldown';
+import { type DocumentFlags, isDocument } from '../document-flags.js';
 import { UsageError } from '../failure.js';
 import { aliasOf } from '../loader/sources.js';
+import { addressOf, locate } from '../module-file.js';
 import { note } from '../terminal.js';
 import { type Assets, collectAssets, isInstalled } from './assets.js';
+import { documentLoader } from './document.js';
 import { quickStart } from './quick-start.js';
 
 const START = '\0start';
@@ -19,10 +22,10 @@ export interface Bundle {
 }
 
 /** The user's file is imported late, so that stdout is claimed and the arguments are checked before it runs. */
-function start(path: string): Plugin {
+function start(name: string, loader: string): Plugin {
   const launcher = fileURLToPath(import.meta.resolve('#launcher'));
   const code = `import { launch } from ${JSON.stringify(launcher)};
-await launch(${JSON.stringify(basename(path))}, () => import(${JSON.stringify(path)}));`;
+await launch(${JSON.stringify(name)}, ${loader});`;
   return {
     name: 'start',
     resolveId: { filter: { id: /^\0start$/ }, handler: () => START },
@@ -59,9 +62,11 @@ function describe({ code, message, id = '', loc, exporter = '' }: RolldownLog): 
   return code === 'MISSING_EXPORT' ? `${where}${cause} If it is a type, import it with \`type\`.` : where + cause;
 }
 
-/** Links a module's file, its packages and the launcher into one program. */
-export async function bundle(path: string): Promise<Bundle> {
-  const assets: Assets = new Map();
+/** Links a module's file or a document, its packages and the launcher into one program. */
+export async function bundle(file: string, flags: DocumentFlags): Promise<Bundle> {
+  const { code, assets } = isDocument(file)
+    ? await documentLoader(addressOf(file), flags)
+    : { code: `() => import(${JSON.stringify(locate(file))})`, assets: new Map<string, string>() };
   const unresolved: RolldownLog[] = [];
   const { output } = await build({
     input: START,
@@ -73,7 +78,7 @@ export async function bundle(path: string): Promise<Bundle> {
       decorator: { legacy: true, emitDecoratorMetadata: true },
       define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     },
-    plugins: [start(path), aliases, addons, quickStart, collectAssets(assets)],
+    plugins: [start(basename(file), code), aliases, addons, quickStart, collectAssets(assets)],
     onLog(_level, log) {
       if (log.code === 'UNRESOLVED_IMPORT') unresolved.push(log);
     },

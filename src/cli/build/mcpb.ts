@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { App } from '../../server/app.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
+import { type DocumentFlags, isDownload, withoutHeaders } from '../document-flags.js';
 import { UsageError } from '../failure.js';
 import { manifest as ours } from '../installation.js';
 import { isAgent } from '../module-exports.js';
@@ -28,13 +29,13 @@ function nameOf(author: unknown): string | undefined {
 }
 
 /** The manifest for a module's file, whose program has the given name. */
-export async function manifestFor(file: string, program: string): Promise<JsonObject> {
-  const { module, options } = await loadModuleFile(file);
+export async function manifestFor(file: string, flags: DocumentFlags, program: string): Promise<JsonObject> {
+  const { module, options } = await loadModuleFile(file, withoutHeaders(flags));
   const app = new App(module, options);
   if (isAgent(app))
     throw new UsageError(`${file} is an ACP agent, and a bundle holds an MCP server. Leave --mcpb out.`);
   const { name, version } = app.settings.info;
-  const project = packageOf(locate(file));
+  const project = isDownload(file) ? undefined : packageOf(locate(file));
   const entry = `${FOLDER}/${program}`;
   return {
     manifest_version: '0.3',

@@ -2,13 +2,14 @@ import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, parse, resolve } from 'node:path';
 import { manifestFor, pack } from '../build/mcpb.js';
 import { checkSkillLinks } from '../build/skill-links.js';
+import { type DocumentFlags, isDownload } from '../document-flags.js';
 import { Exit, UsageError } from '../failure.js';
 import { manifest } from '../installation.js';
 import { locate } from '../module-file.js';
 import { print } from '../terminal.js';
 
 /** The options of `ferrule build`. */
-export interface BuildFlags {
+export interface BuildFlags extends DocumentFlags {
   out?: string;
   mcpb?: boolean;
 }
@@ -23,19 +24,19 @@ function checkBundler(): void {
 }
 
 /** `ferrule build`. */
-export async function build(file: string, { out = `${parse(file).name}.mjs`, mcpb }: BuildFlags): Promise<number> {
-  const path = locate(file);
+export async function build(file: string, flags: BuildFlags): Promise<number> {
+  const { out = `${parse(isDownload(file) ? new URL(file).pathname : locate(file)).name || 'api'}.mjs`, mcpb } = flags;
   if (!out.endsWith('.mjs'))
     throw new UsageError(`--out names the program, which is an ES module. Give a name that ends in .mjs, not ${out}.`);
   checkBundler();
   const { bundle } = await import('../build/bundle.js');
   const { copyAssets } = await import('../build/assets.js');
 
-  const built = await bundle(path);
+  const built = await bundle(file, flags);
   if ([...built.sources, ...built.assets.values()].includes(resolve(out)) || built.assets.has(basename(out)))
     throw new UsageError(`${out} is one of the module's own files. Give another --out.`);
   checkSkillLinks(built);
-  const described = mcpb && (await manifestFor(file, basename(out)));
+  const described = mcpb && (await manifestFor(file, flags, basename(out)));
 
   mkdirSync(dirname(out), { recursive: true });
   writeFileSync(out, built.code);

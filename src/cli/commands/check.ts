@@ -7,12 +7,13 @@ import { toJson } from '../../util/json.js';
 import { warningsAbout } from '../advice/items.js';
 import { warningsAboutViews } from '../advice/views.js';
 import { type ChainReport, reportChains } from '../chain-report.js';
+import { type DocumentFlags, isDocument } from '../document-flags.js';
 import { Exit } from '../failure.js';
 import { loadModuleFile } from '../module-file.js';
 import { oneLine, print, printJson, table } from '../terminal.js';
 
 /** The options of `ferrule check`. */
-export interface CheckFlags {
+export interface CheckFlags extends DocumentFlags {
   budget?: number;
   strict?: boolean;
   ignore?: string[];
@@ -62,9 +63,10 @@ function inspect(app: App, { budget = Infinity, start = false }: CheckFlags): Re
 }
 
 async function reportOn(file: string, flags: CheckFlags): Promise<Report> {
-  const { start } = flags;
+  // To start a document is only to read it.
+  const { start = isDocument(file) } = flags;
   try {
-    const { module, options } = await loadModuleFile(file);
+    const { module, options } = await loadModuleFile(file, flags);
     // With the real backend, it would take tasks from the replicas that serve.
     const app = new App(module, { ...options, logger: LOGGER, ...(start && { backend: undefined }) });
     if (!start) return { ...inspect(app, flags), notes: app.learnsAtStart ? [NOT_STARTED] : [] };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { App } from '../../server/app.js';
+import { type DocumentFlags, documentWords, isDownload, withoutHeaders } from '../document-flags.js';
 import { Exit, UsageError } from '../failure.js';
 import { manifest, ROOT } from '../installation.js';
 import { isAgent } from '../module-exports.js';
@@ -52,7 +53,7 @@ const CLIENTS = {
 } satisfies Record<string, Format>;
 
 /** The options of `ferrule config`. */
-export interface ConfigFlags {
+export interface ConfigFlags extends DocumentFlags {
   for: keyof typeof CLIENTS;
   port?: number;
 }
@@ -75,12 +76,14 @@ function asToml(key: string, name: string, entry: object): string {
 }
 
 /** `ferrule config`. */
-export async function config(file: string, agent: string[], { for: client, port }: ConfigFlags): Promise<number> {
-  const { module, options } = await loadModuleFile(file);
+export async function config(file: string, agent: string[], flags: ConfigFlags): Promise<number> {
+  const { for: client, port } = flags;
+  const { module, options } = await loadModuleFile(file, withoutHeaders(flags));
   const app = new App(module, options);
   const { name } = app.settings.info;
   const format: Format = CLIENTS[client];
-  const args = [join(ROOT, manifest.bin.ferrule), 'run', resolve(file), ...(agent.length > 0 ? agentWords(agent) : [])];
+  const served = [isDownload(file) ? file : resolve(file), ...documentWords(flags)];
+  const args = [join(ROOT, manifest.bin.ferrule), 'run', ...served, ...(agent.length > 0 ? agentWords(agent) : [])];
   const command = { command: process.execPath, args };
 
   let { place, key } = format;
@@ -90,6 +93,8 @@ export async function config(file: string, agent: string[], { for: client, port 
     if (isAcp)
       throw new UsageError("This is an ACP agent, and an editor's settings hold its command. Leave --port out.");
     if (!format.http) throw new UsageError(`The settings of ${client} hold only commands. Leave --port out.`);
+    if (served.length > 1)
+      throw new UsageError(`With --port the settings hold only a URL. Give ${served[1] ?? ''} to run.`);
     entry = { ...format.http, [format.urlKey ?? 'url']: `http://127.0.0.1:${port}/mcp` };
   } else if (isAcp) {
     if (!format.agent)

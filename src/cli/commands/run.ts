@@ -4,5 +4,5 @@ import { type RunFlags, serve } from '../serve.js';
 
 /** `ferrule run`. It resolves once the module is being served. `watcher` hears of each file that is loaded. */
 export function run(file: string, agent: string[], flags: RunFlags, watcher?: MessagePort): Promise<void> {
-  return serve(() => loadModuleFile(file, watcher), agent, flags);
+  return serve(() => loadModuleFile(file, flags, watcher), agent, flags);
 }

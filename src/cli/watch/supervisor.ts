@@ -5,7 +5,8 @@ import { DEFAULT_LIMITS } from '../../common/limits.js';
 import type { Link } from '../../transport/link.js';
 import { StreamLink } from '../../transport/stream-link.js';
 import { within } from '../../util/awaitable.js';
-import { Exit } from '../failure.js';
+import { isDownload } from '../document-flags.js';
+import { Exit, UsageError } from '../failure.js';
 import { locate } from '../module-file.js';
 import { findProgram } from '../programs.js';
 import { checkRunFlags, type RunFlags } from '../serve.js';
@@ -67,7 +68,7 @@ class Supervisor {
 
   #changed(file: string): void {
     // While the child is down any source file counts, since it may be the missing one that made it fail.
-    if (!this.#files.has(file) && (this.#child || !/\.([cm]?[jt]s|json)$/.test(file))) return;
+    if (!this.#files.has(file) && (this.#child || !/\.([cm]?[jt]s|json|ya?ml)$/.test(file))) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
       note(`Restarting: ${relative('.', file)} has changed.`);
@@ -105,6 +106,7 @@ export function watch(file: string, agent: string[], flags: RunFlags): void {
   // Bad flags are refused at once, since no change to a file could mend them.
   checkRunFlags(agent, flags);
   if (agent.length > 0) findProgram(agent, 'agent');
+  if (isDownload(file)) throw new UsageError('--watch follows files, and cannot follow a URL. Leave it out.');
   const path = locate(file);
 
   const supervisor = new Supervisor(JSON.stringify([file, agent, flags]), flags.port === undefined);

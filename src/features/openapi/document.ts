@@ -4,6 +4,8 @@ import { isObject, type Json, objectOf, own } from './json.js';
 import type { OpenApiOptions } from './options.js';
 import { addressOf, readSource, shown } from './source.js';
 
+type Reader = (url: URL, onlyTo?: string) => ReturnType<typeof readSource>;
+
 /** Stops synchronous work that has met a file which has not been read. `Document.reading` does it again. */
 class UnreadFile extends Error {
   constructor(readonly url: URL) {
@@ -40,16 +42,16 @@ export class Document {
   /** How errors name it. */
   readonly where: string;
   /** The data of each file that has been read, by its address. */
-  readonly files = new Map<string, unknown>();
+  readonly #files = new Map<string, unknown>();
   readonly #targets = new Map<string, unknown>();
 
   private constructor(
     readonly root: Json,
     readonly url: URL | undefined,
-    private readonly options: OpenApiOptions,
+    private readonly read: Reader,
   ) {
     this.where = url ? shown(url) : 'openapi';
-    if (url) this.files.set(withoutFragment(url), root);
+    if (url) this.#files.set(withoutFragment(url), root);
     // YAML reads an unquoted 2.0 as the number 2.
     const given = root.openapi ?? root.swagger;
     const version = typeof given === 'number' ? given.toFixed(1) : given;
@@ -64,10 +66,14 @@ export class Document {
   }
 
   /** Reads the document that the options name, or throws a `BootError`. */
-  static async open(options: OpenApiOptions): Promise<Document> {
+  static async open(options: OpenApiOptions, onRead?: (url: URL) => void): Promise<Document> {
+    const read: Reader = (url, onlyTo) => {
+      onRead?.(url);
+      return readSource(url, options, onlyTo);
+    };
     const address = addressOf(options.document);
-    const { url, data } = address ? await readSource(address, options) : { url: undefined, data: options.document };
-    return new Document(objectOf(data), url, options);
+    const { url, data } = address ? await read(address) : { url: undefined, data: options.document };
+    return new Document(objectOf(data), url, read);
   }
 
   /** Does work that follows references, and reads the files that it needs. The work may be begun several times. */
@@ -77,7 +83,7 @@ export class Document {
         return work();
       } catch (error) {
         if (!(error instanceof UnreadFile)) throw error;
-        await this.#read(error.url);
+        await this.#load(error.url);
       }
     }
   }
@@ -107,15 +113,15 @@ export class Document {
     const url = new URL(reference, home);
     if (url.protocol !== home.protocol || url.host !== home.host)
       throw new Unservable(`it refers to ${reference}, which is not on the document's origin`);
-    if (!this.files.has(withoutFragment(url))) throw new UnreadFile(url);
-    return atFragment(this.files.get(withoutFragment(url)), url.hash.slice(1));
+    if (!this.#files.has(withoutFragment(url))) throw new UnreadFile(url);
+    return atFragment(this.#files.get(withoutFragment(url)), url.hash.slice(1));
   }
 
   /** A file's references are made absolute, so that its parts can be read without knowing where they came from. */
-  async #read(address: URL): Promise<void> {
-    const { url, data } = await readSource(address, this.options, address.origin);
+  async #load(address: URL): Promise<void> {
+    const { url, data } = await this.read(address, address.origin);
     for (const node of objectsIn(data))
       if (typeof node.$ref === 'string' && URL.canParse(node.$ref, url.href)) node.$ref = new URL(node.$ref, url).href;
-    this.files.set(withoutFragment(address), data).set(withoutFragment(url), data);
+    this.#files.set(withoutFragment(address), data).set(withoutFragment(url), data);
   }
 }

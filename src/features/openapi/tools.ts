@@ -1,7 +1,7 @@
 // A document's operations as tools in the catalog.
 import type { ToolAnnotations } from '@modelcontextprotocol/client';
 import { BootError, type Catalog, Content, type Context, type Discovery } from '../../index.js';
-import { Document } from './document.js';
+import type { Document } from './document.js';
 import { reasonOf, Unservable } from './faults.js';
 import { isHeaderValue, readHeaders } from './headers.js';
 import { follow, senderFor } from './http.js';
@@ -67,8 +67,12 @@ function callerFor({ fetch, headers = {}, resultBytes }: OpenApiOptions) {
 }
 
 /** Adds a document's operations to the catalog, and gives their names. One that cannot be served gets a warning. */
-export async function addTools(options: OpenApiOptions, catalog: Catalog, discovery: Discovery): Promise<string[]> {
-  const document = await Document.open(options);
+export async function addTools(
+  document: Document,
+  options: OpenApiOptions,
+  catalog: Catalog,
+  discovery: Discovery,
+): Promise<string[]> {
   async function orSkip<T>(what: string, work: () => T): Promise<T | undefined> {
     try {
       return await document.reading(work);
