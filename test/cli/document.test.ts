@@ -25,7 +25,8 @@ const SHOP = 'api/my shop.yaml';
 const KEY = ['-H', 'X-Key: key ${SHOP_KEY}'];
 const env = { SHOP_KEY: 's3cret' };
 const NOWHERE = ['--base-url', 'http://127.0.0.1'];
-const shopApi = () => recordingApi((_, response) => response.setHeader('content-type', 'application/json').end('{"a":1}'));
+const shopApi = () =>
+  recordingApi((_, response) => response.setHeader('content-type', 'application/json').end('{"a":1}'));
 
 const clientOf = (args: string[], cwd: string) =>
   officialClient(new StdioClientTransport({ command: process.execPath, args, cwd, env, stderr: 'ignore' }), LEGACY);
@@ -39,7 +40,12 @@ test('list, call and check take a document, in a folder without a project', asyn
   expect([called.code, JSON.parse(called.stdout)]).toEqual([0, { a: 1 }]);
 
   const checked = await ferrule(['check', SHOP, '--base-url', origin, '--strict', '--json'], { cwd });
-  expect(JSON.parse(checked.stdout)).toMatchObject({ errors: [], warnings: [], notes: [], tools: [{ name: 'find' }, {}] });
+  expect(JSON.parse(checked.stdout)).toMatchObject({
+    errors: [],
+    warnings: [],
+    notes: [],
+    tools: [{ name: 'find' }, {}],
+  });
   expect(requests).toMatchObject([{ url: '/orders/007', headers: { 'x-key': 'key s3cret' } }]);
 });
 
@@ -71,7 +77,9 @@ test('--watch follows the files that it refers to', async () => {
 
 test('build takes its files along, and leaves secrets to the environment', async () => {
   const [cwd, out, { origin, requests }] = [shop(), folder(), await shopApi()];
-  const built = await ferrule(['build', SHOP, '-o', join(out, 'shop.mjs'), '--mcpb', '--base-url', origin, ...KEY], { cwd });
+  const built = await ferrule(['build', SHOP, '-o', join(out, 'shop.mjs'), '--mcpb', '--base-url', origin, ...KEY], {
+    cwd,
+  });
   expect([built.code, built.stderr]).toEqual([0, '']);
   expect(Object.keys(unzipSync(readFileSync(join(out, 'shop.mcpb'))))).toContain('server/parts/orders.yml');
   rmSync(join(cwd, 'parts'), { recursive: true });

@@ -61,8 +61,9 @@ export class Document {
       throw bootError('BAD_DOCUMENT', this.where, `${cause}. Give Swagger 2.0, or OpenAPI 3.0 or 3.1.`);
     }
     this.version = known;
-    if (!isObject(root.paths ?? {}))
-      throw bootError('BAD_DOCUMENT', this.where, 'has `paths` that are no object. Put each under its own key.');
+    const needsNone = known === '3.1' && root.paths === undefined && (root.webhooks ?? root.components) !== undefined;
+    if (!isObject(root.paths) && !needsNone)
+      throw bootError('BAD_DOCUMENT', this.where, 'has no object of `paths`. Put each path under its own key there.');
   }
 
   /** Reads the document that the options name, or throws a `BootError`. */

@@ -110,11 +110,13 @@ function fieldsOf(schema: Json): Argument[] {
   }));
 }
 
+const isKey = (name: string) => /^[\w.-]{1,64}$/.test(name) && name !== '__proto__';
+
 /** Gives each argument a key that providers take, and that no other has. */
 function assignKeys(all: Argument[]): void {
   const counts = new Map<string, number>();
   for (const argument of all) {
-    if (!/^[\w.-]{1,64}$/.test(argument.name) || argument.name === '__proto__')
+    if (!isKey(argument.name))
       argument.key = (argument.name.match(/[a-z\d.-]+/gi)?.join('_') ?? 'value').slice(0, MAX_KEY_LENGTH);
     counts.set(argument.key, (counts.get(argument.key) ?? 0) + 1);
   }
@@ -125,6 +127,9 @@ function assignKeys(all: Argument[]): void {
     for (let count = 2; taken.has(argument.key); count++) argument.key = `${wanted}${count}`;
     taken.add(argument.key);
   }
+  // The descriptions speak of the real name, and one in another script leaves no trace in the key.
+  for (const argument of all.filter(({ name }) => !isKey(name)))
+    addNote((argument.schema = { ...argument.schema }), `Sent as ${JSON.stringify(argument.name)}.`);
 }
 
 /** Works out an operation's input. */

@@ -1,9 +1,10 @@
 // One schema's own keywords, from any version of OpenAPI, as JSON Schema 2020-12. A keyword that cannot be used is
 // left out, since the API checks its input too.
 import { type Json, listOf, textOf } from './json.js';
-import { BYTES, isText } from './media-types.js';
+import { isText } from './media-types.js';
 
 const TYPES: unknown[] = ['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'];
+const BINARY = { type: 'string', format: 'binary' };
 
 const isCount = (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0;
 const isString = (value: unknown) => typeof value === 'string';
@@ -40,15 +41,8 @@ export function addNote(schema: Json, note: string): void {
   schema.description = before ? `${before} ${note}` : note;
 }
 
-/** Whether a converted schema stands for a file, which a model gives as base64. */
-export const isFile = (schema: Json) => schema.contentEncoding === 'base64' && 'contentMediaType' in schema;
-
-/** A converted schema for a file. */
-export function fileSchema({ description }: Json, type = BYTES): Json {
-  const schema = { type: 'string', description, contentEncoding: 'base64', contentMediaType: type };
-  addNote(schema, 'A file, as base64 or as data:TYPE;name=NAME;base64,DATA.');
-  return schema;
-}
+/** Whether a converted schema stands for bytes. As a whole body or a part of one, that is a file. */
+export const isBinary = (schema: Json) => schema.format === 'binary';
 
 function addChoices(schema: Json, given: unknown[]): void {
   const types = [schema.type].flat();
@@ -64,7 +58,7 @@ export function ownKeywords(node: Json): Json {
   const { type, format, contentEncoding, contentMediaType } = node;
   const media = textOf(contentMediaType);
   if (type === 'file' || format === 'binary' || (media && !isText(media) && contentEncoding === undefined))
-    return fileSchema(node, media);
+    return { ...ownKeywords({ description: node.description }), ...BINARY, ...(media && { contentMediaType: media }) };
 
   const schema: Json = {};
   const types = [...new Set([type].flat())];

@@ -1,5 +1,14 @@
+import { textOf } from './json.js';
+
 /** A media type without its parameters, in lower case. */
 export const essenceOf = (type: string) => (type.split(';', 1)[0] ?? '').trim().toLowerCase();
+
+/** The first of a list of media types, unless it has a wildcard. */
+export const exactType = (types: unknown) =>
+  textOf(types)
+    ?.split(',')
+    .map(textOf)
+    .find((type) => !type?.includes('*'));
 
 /** Whether a media type is JSON. */
 export const isJson = (type: string) => /[/+]json$/.test(essenceOf(type));

@@ -36,6 +36,15 @@ function mergedProperties(first: Json, second: Json): Json {
   return { ...first, ...Object.fromEntries(later) };
 }
 
+/** Where no type fits both parts, the document is wrong, and only the API can say which is meant. */
+function sharedType(first: unknown, second: unknown): unknown {
+  const [a, b] = [[first].flat(), [second].flat()];
+  const admits = (types: unknown[], one: unknown) =>
+    types.includes(one) || (one === 'integer' && types.includes('number'));
+  const shared = [...new Set([...a, ...b])].filter((one) => admits(a, one) && admits(b, one));
+  return shared.length > 1 ? shared : shared[0];
+}
+
 /** The schema for values that fit two others. What cannot be joined stays in `allOf`. */
 export function merged(first: Schema, second: Schema): Schema {
   if (first === second) return first;
@@ -45,13 +54,15 @@ export function merged(first: Schema, second: Schema): Schema {
   for (const key of Object.keys(second)) {
     const [a, b] = [first[key], second[key]];
     if (a === undefined || LATER_WINS.includes(key)) continue;
-    const shared = key === 'type' || key === 'enum' ? [a].flat().filter((one) => [b].flat().includes(one)) : [];
+    const choices = key === 'enum' ? listOf(a).filter((one) => listOf(b).includes(one)) : [];
     if (key === 'properties') schema[key] = mergedProperties(objectOf(a), objectOf(b));
     else if (key === 'required' || key === 'allOf') schema[key] = [...new Set([...listOf(a), ...listOf(b)])];
     else if (key === 'items' && isObject(a) && isObject(b)) schema[key] = merged(a, b);
-    else if (shared.length > 0) schema[key] = key === 'type' && shared.length === 1 ? shared[0] : shared;
+    else if (key === 'type') schema[key] = sharedType(a, b);
+    else if (choices.length > 0) schema[key] = choices;
     else if (!isDeepStrictEqual(a, b)) apart[key] = a;
   }
+  if (schema.type === undefined) delete schema.type;
   if (Object.keys(apart).length > 0) schema.allOf = [...listOf(schema.allOf), apart];
   return withoutReadOnly(schema);
 }

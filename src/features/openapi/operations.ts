@@ -39,6 +39,8 @@ export function operationsAt(path: string, entry: unknown, document: Document): 
 
 /** An operation's own parameters replace those of its path that have the same name and place. */
 function parametersOf({ fields, pathFields }: Operation, document: Document): Json[] {
+  if (![pathFields, fields].every(({ parameters }) => Array.isArray(parameters ?? [])))
+    throw new Unservable('its `parameters` are no list');
   const found = new Map<string, Json>();
   for (const entry of [...listOf(pathFields.parameters), ...listOf(fields.parameters)]) {
     const parameter = document.resolved(entry);

@@ -1,6 +1,6 @@
 // A tool's arguments as a request. No argument can change its host, leave its path segment or add a header.
 import { ToolError } from '../../index.js';
-import type { Payload } from './body.js';
+import type { Payload } from './forms.js';
 import { cookieNames, isHeaderValue, type OwnHeaders } from './headers.js';
 import type { ApiRequest } from './http.js';
 import { type Input, type Parameter, VARIABLE } from './input.js';

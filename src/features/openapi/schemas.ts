@@ -1,7 +1,7 @@
 // A document's schemas as JSON Schema for a tool's input. References are written out, since some providers refuse them.
 import type { Document } from './document.js';
 import { Unservable } from './faults.js';
-import { isObject, type Json, listOf, objectOf } from './json.js';
+import { isObject, type Json, listOf, objectOf, own } from './json.js';
 import { isPattern, orNull, ownKeywords } from './keywords.js';
 import { merged, READ_ONLY, type Schema, withoutReadOnly } from './merge.js';
 import { asBaseOf } from './subtypes.js';
@@ -108,11 +108,11 @@ export class Schemas {
     if (typeof $ref === 'string') parts.unshift(this.#schema(this.document.target($ref), $ref.replace(/.*[/#]/, '')));
     // Before 3.1, the rules beside a reference are ignored.
     const isBare = typeof $ref === 'string' && this.document.version !== '3.1';
-    const own = isBare
+    const itself = isBare
       ? ownKeywords({ description })
       : withoutReadOnly({ ...ownKeywords(node), ...this.#children(node) });
-    const joins = parts.length + Number('properties' in own || 'required' in own) > 1;
-    if (Object.keys(own).length > 0 || parts.length === 0) parts.push(own);
+    const joins = parts.length + Number('properties' in itself || 'required' in itself) > 1;
+    if (Object.keys(itself).length > 0 || parts.length === 0) parts.push(itself);
     let schema = parts.map((part) => (joins ? this.#expanded(part) : part)).reduce(merged);
 
     if (node.nullable === true || node['x-nullable'] === true) schema = orNull(schema);
@@ -137,7 +137,11 @@ export class Schemas {
     if (isObject(items) || items === false || node.type === 'array') schema.items = this.#schema(items);
     this.#depth--;
 
-    const names = listOf(required).filter((name) => typeof name === 'string');
+    // No value could fit a schema that requires itself, as a tree's `parent` may.
+    const isItself = ({ $ref }: Json) => typeof $ref === 'string' && this.document.target($ref) === node;
+    const names = listOf(required).filter(
+      (name) => typeof name === 'string' && !isItself(objectOf(own(objectOf(properties), name))),
+    );
     if (names.length > 0) schema.required = [...new Set(names)];
     if (node.type === undefined && schema.properties) schema.type = 'object';
     return schema;

@@ -40,7 +40,8 @@ id: { in: path, name: id, type: integer }`,
     ['other.json', 'other.json', /has no `openapi` or `swagger` field/],
     ['old.json', 'old.json', /has the version 1.2/],
     ['refers.json', 'bad.yaml', /\(3:\d+\)/],
-    ['pathless.yaml', 'pathless.yaml', /`paths` that are no object/],
+    ['pathless.yaml', 'pathless.yaml', /no object of `paths`/],
+    ['cut.yaml', 'cut.yaml', /no object of `paths`/],
   ])('%s is a boot error that says where', async (name, where, cause) => {
     const folder = folderWith({
       'bad.yaml': 'openapi: 3.0.0\npaths:\n\t/a: {}',
@@ -48,6 +49,7 @@ id: { in: path, name: id, type: integer }`,
       'other.json': '[]',
       'old.json': '{ "swagger": "1.2" }',
       'refers.json': JSON.stringify(documentOf({ '/a': { $ref: 'bad.yaml' } })),
+      'cut.yaml': 'openapi: 3.1.0',
       'pathless.yaml': 'openapi: 3.0.0\npaths: [/a]',
     });
     const { problems } = await bootErrorOf(() => serve(join(folder, name)));
@@ -60,6 +62,8 @@ id: { in: path, name: id, type: integer }`,
     [{ parameters: [{ $ref: '#/nowhere' }] }, 'its reference #/nowhere points at nothing'],
     [{ parameters: [{ $ref: '#/loop' }] }, 'its reference #/loop leads back to itself'],
     [bodyAs('application/json', { $ref: '#/loop' }), 'its schema loop is defined by itself'],
+    [{ parameters: parameter('query', 'a') }, 'its `parameters` are no list'],
+    [{ requestBody: { schema: {} } }, 'its body has no `content`'],
     [{ parameters: [{ name: 'a' }] }, 'one of its parameters has no `name`, or no `in`'],
     [{ parameters: [parameter('matrix', 'a')] }, 'a is in "matrix", which is no place for a parameter'],
     [{ parameters: [parameter('query', 'a', {}, { style: 'label' })] }, 'a has the style label'],
@@ -114,6 +118,13 @@ describe('tools', () => {
       { name: 's_get_orders_id' },
       { name: 's_set', description: 'Set it', annotations: { destructiveHint: false, idempotentHint: true } },
       { name: 's_drop', description: 'Deprecated. DELETE /orders/{id}', annotations: { destructiveHint: true } },
+    ]);
+  });
+
+  test('names in another script', async () => {
+    const fields = { operationId: '注文', parameters: [parameter('query', '名前')] };
+    expect(await (await serve(oneOperation('GET /orders', fields))).app.listTools()).toMatchObject([
+      { name: 'get_orders', inputSchema: { properties: { value: { description: 'Sent as "名前".' } } } },
     ]);
   });
 

@@ -170,6 +170,30 @@ describe('bodies', () => {
     expect(String(request.body)).toContain('filename="a%22%0D%0A b.png"\r\nContent-Type: image/png\r\n');
     for (const file of parts.getAll('files') as File[]) expect(Buffer.from(await file.arrayBuffer())).toEqual(bytes);
     expect(parts.getAll('files')).toHaveLength(2);
-    await expect(sent({ files: ['/home/me/photo.png'] })).rejects.toThrow('files must be a file in base64.');
+  });
+
+  test.each(['/home/me/photo.png', 'Dear Ada', 'hello', 'YQ=a', 'data:text/plain,abc'])(
+    '%j is no file',
+    async (body) => {
+      const { sent } = await serve(oneOperation('PUT /', bodyAs('application/pdf')));
+      await expect(sent({ body })).rejects.toThrow('body must be a file in base64.');
+    },
+  );
+
+  test.each(['AP8N\r\nCg==\n', 'AP8NCg', 'data:;base64,AP8NCg=='])('%j is one', async (body) => {
+    expect((await (await serve(oneOperation('PUT /', bodyAs('application/pdf')))).sent({ body })).body).toEqual(bytes);
+  });
+
+  test('a part without a type is text, even if it looks like base64, unless it is a data URL', async () => {
+    const fields = objectWith({ source: {}, file: {}, text: { type: 'string' } });
+    const { sent, input } = await serve(oneOperation('POST /', bodyAs('multipart/form-data', fields)));
+    expect((await input()).properties.file.description).toMatch(/^Text, or a file as data:/);
+    const file = 'data:text/plain;base64,YQ==';
+    const parts = await partsOf(await sent({ source: 'form', file, text: file }));
+    expect([parts.get('source'), await (parts.get('file') as File).text(), parts.get('text')]).toEqual([
+      'form',
+      'a',
+      file,
+    ]);
   });
 });

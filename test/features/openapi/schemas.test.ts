@@ -12,6 +12,12 @@ test.each([
     { type: ['string', 'null'], enum: ['a', null] },
   ],
   [{ nullable: true }, {}],
+  [{ allOf: [{ type: 'number' }, { type: 'integer' }] }, { type: 'integer' }],
+  [{ allOf: [STRING, { type: 'integer' }] }, {}],
+  [
+    { type: 'string', format: 'binary' },
+    { type: 'string', format: 'binary' },
+  ],
   [{ nullable: true, allOf: [ref('Text')] }, { type: ['string', 'null'] }],
   [{ 'x-nullable': true, oneOf: [STRING] }, { anyOf: [STRING, { type: 'null' }] }],
   [
@@ -78,6 +84,11 @@ test.each(['Pet', 'Cat'])('a base may list the subtypes that extend it, from %s'
   });
   expect(String((await sent({ pet: { name: 'a', purr: 'b' } })).body)).toBe('{"pet":{"name":"a","purr":"b"}}');
   await expect(sent({ pet: { purr: 'b' } })).rejects.toThrow('pet.name is required');
+});
+
+test('a schema cannot require itself', async () => {
+  const Tree = objectWith({ name: STRING, parent: ref('Tree') }, { required: ['name', 'parent'] });
+  expect((await (await serveBody(ref('Tree'), { Tree })).input()).required).toEqual(['name']);
 });
 
 test('a document whose objects hold each other is served', async () => {
