@@ -102,8 +102,10 @@ export class Document {
     const { $ref } = objectOf(node);
     if (typeof $ref !== 'string') return objectOf(node);
     if (through.includes($ref)) throw new Unservable(`its reference ${$ref} leads back to itself`);
+    const target = this.resolved(this.target($ref), [...through, $ref]);
+    if (Object.keys(node as Json).length === 1) return target;
     const { $ref: _, ...beside } = node as Json;
-    return { ...this.resolved(this.target($ref), [...through, $ref]), ...beside };
+    return { ...target, ...beside };
   }
 
   #find(reference: string): unknown {

@@ -1,32 +1,10 @@
 // A tool's input: one object, with an operation's parameters and the fields of its body.
 import type { JsonSchema } from '../../index.js';
 import { type Body, bodyOf } from './body.js';
-import { Unservable } from './faults.js';
-import { cookieNames, isHeaderName, mayBeArgument, type OwnHeaders } from './headers.js';
-import { isObject, type Json, listOf, objectOf, own, textOf } from './json.js';
+import { isObject, type Json, listOf, objectOf, own } from './json.js';
 import { addNote } from './keywords.js';
-import { isJson } from './media-types.js';
-import type { Signature } from './operations.js';
+import type { Argument, Parameter } from './parameters.js';
 import type { Schemas } from './schemas.js';
-import { isPlace, type Place, type Style, styleOf } from './styles.js';
-
-/** One argument of a tool. */
-export interface Argument {
-  /** Its name in the tool's input, and in the request. */
-  key: string;
-  name: string;
-  place: Place | 'body';
-  schema: Json;
-  isRequired: boolean;
-}
-
-/** An argument that is not part of the body. */
-export interface Parameter extends Argument, Style {
-  place: Place;
-  allowsReserved: boolean;
-  /** Whether the whole value is written as JSON. */
-  isJson: boolean;
-}
 
 /** A tool's input, and where each part of it goes. */
 export interface Input {
@@ -40,55 +18,8 @@ export interface Input {
   isOpen: boolean;
 }
 
-/** What the app sends by itself, and so does not ask of a model. */
-export interface Given {
-  /** Unset where they are known only at the call. */
-  headers: OwnHeaders | undefined;
-  query: ReadonlySet<string>;
-}
-
-/** A variable in a path's template. */
-export const VARIABLE = /\{([^{}]+)\}/g;
-
 /** Leaves room for a suffix within the 64 characters that providers take. */
 const MAX_KEY_LENGTH = 54;
-
-function parameterOf(fields: Json, schemas: Schemas): Parameter {
-  const [name, place] = [String(fields.name), String(fields.in)];
-  if (!isPlace(place)) throw new Unservable(`${name} is in "${place}", which is no place for a parameter`);
-  if (place === 'header' && !isHeaderName(name)) throw new Unservable(`"${name}" cannot be a header's name`);
-  const [type = '', media] = Object.entries(objectOf(fields.content))[0] ?? [];
-  const schema: Json = { ...schemas.convert(fields.schema ?? objectOf(media).schema ?? { type: 'string' }) };
-  const [outer, inner] = [textOf(fields.description), textOf(schema.description)];
-  if (outer && !inner?.startsWith(outer)) {
-    schema.description = outer;
-    if (inner) addNote(schema, inner);
-  }
-  const isRequired = place === 'path' || fields.required === true;
-  const allowsReserved = fields.allowReserved === true;
-  return {
-    ...styleOf(name, fields, place),
-    key: name,
-    place,
-    schema,
-    isRequired,
-    allowsReserved,
-    isJson: isJson(type),
-  };
-}
-
-function parametersOf(declared: Json[], path: string, { headers, query }: Given, schemas: Schemas): Parameter[] {
-  const variables = new Set([...path.matchAll(VARIABLE)].map(([, name]) => name));
-  const undeclared = [...variables].filter((name) => !declared.some((one) => one.in === 'path' && one.name === name));
-  const isAsked = ({ in: place, name: given }: Json) => {
-    const name = String(given);
-    if (place === 'header') return mayBeArgument(name) && !headers?.has(name.toLowerCase());
-    if (place === 'cookie') return !cookieNames(headers?.get('cookie')).includes(name);
-    return place === 'path' ? variables.has(name) : !query.has(name);
-  };
-  const all = [...undeclared.map((name) => ({ name, in: 'path' })), ...declared];
-  return all.filter(isAsked).map((fields) => parameterOf(fields, schemas));
-}
 
 /** A body's fields, if it is an object whose variants add none. The rules among its fields are left to the API. */
 function fieldsOf(schema: Json): Argument[] {
@@ -132,10 +63,14 @@ function assignKeys(all: Argument[]): void {
     addNote((argument.schema = { ...argument.schema }), `Sent as ${JSON.stringify(argument.name)}.`);
 }
 
-/** Works out an operation's input. */
-export function inputOf(signature: Signature, path: string, given: Given, schemas: Schemas): Input {
-  const parameters = parametersOf(signature.parameters, path, given, schemas);
-  const body = signature.body && bodyOf(signature.body, schemas);
+/** Works out an operation's input. `knowsHeaders` is false where the `headers` option is a function. */
+export function inputOf(
+  parameters: Parameter[],
+  declaredBody: Json | undefined,
+  schemas: Schemas,
+  knowsHeaders: boolean,
+): Input {
+  const body = declaredBody && bodyOf(declaredBody, schemas);
   const bodyFields = body ? fieldsOf(body.schema) : [];
   const wholeBody: Argument | undefined =
     body && bodyFields.length === 0
@@ -146,7 +81,7 @@ export function inputOf(signature: Signature, path: string, given: Given, schema
 
   // The others are checked at the call, when it is known whether there is a body, and what `headers` gives.
   const isAlwaysRequired = ({ isRequired, place }: Argument) =>
-    isRequired && (place === 'body' ? body?.isRequired : given.headers || place === 'path' || place === 'query');
+    isRequired && (place === 'body' ? body?.isRequired : knowsHeaders || place === 'path' || place === 'query');
   const required = all.filter(isAlwaysRequired).map(({ key }) => key);
   const rest = wholeBody ? undefined : body?.schema.additionalProperties;
   const isOpen = rest === true || isObject(rest);

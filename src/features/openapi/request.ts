@@ -1,24 +1,13 @@
 // A tool's arguments as a request. No argument can change its host, leave its path segment or add a header.
 import { ToolError } from '../../index.js';
+import type { Endpoint } from './endpoint.js';
 import type { Payload } from './forms.js';
 import { cookieNames, isHeaderValue, type OwnHeaders } from './headers.js';
 import type { ApiRequest } from './http.js';
-import { type Input, type Parameter, VARIABLE } from './input.js';
+import type { Input } from './input.js';
 import { type Json, own } from './json.js';
+import { type Parameter, VARIABLE } from './parameters.js';
 import { asItIs, joined, jsonOf, keepReserved, type Pair, percentEncode, styledPairs, styledText } from './styles.js';
-
-/** All that is fixed about an operation's requests. */
-export interface Endpoint {
-  method: string;
-  /** The server's origin and path, without a slash at the end. */
-  base: string;
-  /** The segments of the path's template. */
-  segments: string[];
-  /** What the server's address and the path have as a query. It wins over arguments. */
-  query: URLSearchParams;
-  accept: string;
-  input: Input;
-}
 
 /** Some servers decode a slash before they resolve dots, and some end a segment at a semicolon. */
 const LEAVES_SEGMENT = /^\.?$|(^|%2F|%5C)\.\.($|%2F|%5C|%3B|;)/;

@@ -2,16 +2,15 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/client';
 import { BootError, type Catalog, Content, type Context, type Discovery } from '../../index.js';
 import type { Document } from './document.js';
-import { reasonOf, Unservable } from './faults.js';
-import { isHeaderValue, readHeaders } from './headers.js';
+import { type Endpoint, endpointReader } from './endpoint.js';
+import { reasonOf } from './faults.js';
+import { readHeaders } from './headers.js';
 import { follow, senderFor } from './http.js';
-import { inputOf } from './input.js';
 import { type Json, objectOf, textOf } from './json.js';
-import { acceptFor, type Operation, operationsAt, serverOf, signatureOf } from './operations.js';
+import { type Operation, operationsAt } from './operations.js';
 import { type OpenApiOptions, TIMEOUT_MS } from './options.js';
 import { resultOf } from './reply.js';
-import { type Endpoint, requestFor } from './request.js';
-import { Schemas } from './schemas.js';
+import { requestFor } from './request.js';
 import { namerFor, overrideOf, select } from './selection.js';
 
 /** The longest description that every model provider takes. */
@@ -31,24 +30,6 @@ function descriptionOf({ fields, pathFields, route }: Operation): string {
   const text = (fields.deprecated === true ? 'Deprecated. ' : '') + (words || route);
   if (text.length <= MAX_DESCRIPTION_LENGTH) return text;
   return `${text.slice(0, MAX_DESCRIPTION_LENGTH - 1).replace(/\s\S{0,40}$|\p{Surrogate}$/u, '')}…`;
-}
-
-function endpointOf(operation: Operation, document: Document, schemas: Schemas, options: OpenApiOptions): Endpoint {
-  const { baseUrl, headers = {} } = options;
-  const signature = signatureOf(operation, document);
-  const server = baseUrl === undefined ? serverOf(operation, document) : new URL(baseUrl);
-  // Some documents tell the operations of one path apart by a fragment, or by a fixed query.
-  const [path = '', ...fixed] = operation.path.replace(/#.*/, '').split('?');
-  if (fixed.join().includes('{')) throw new Unservable('its path has a query with a variable');
-  const query = new URLSearchParams([server.search, ...fixed].join('&'));
-  const given = {
-    headers: typeof headers === 'function' ? undefined : readHeaders(headers),
-    query: new Set(query.keys()),
-  };
-  const accept = acceptFor(signature.produces.filter(isHeaderValue));
-  const input = inputOf(signature, path, given, schemas);
-  const base = server.origin + server.pathname.replace(/\/$/, '');
-  return { method: operation.method, base, segments: path.split('/'), query, accept, input };
 }
 
 function callerFor({ fetch, headers = {}, resultBytes }: OpenApiOptions) {
@@ -90,14 +71,18 @@ export async function addTools(
     if (!path.startsWith('x-'))
       operations.push(...((await orSkip(path, () => operationsAt(path, entry, document))) ?? []));
 
-  const [nameOf, schemas, call] = [namerFor(operations, options), new Schemas(document), callerFor(options)];
+  const [nameOf, endpointOf, call] = [
+    namerFor(operations, options),
+    endpointReader(document, options),
+    callerFor(options),
+  ];
   const names: string[] = [];
   for (const operation of select(operations, options)) {
     const { id, route, method, fields } = operation;
     const { description = descriptionOf(operation), annotations } = overrideOf(operation, options);
     const name = nameOf(operation);
     await orSkip(id ? `${id} (${route})` : route, () => {
-      const endpoint = endpointOf(operation, document, schemas, options);
+      const endpoint = endpointOf(operation);
       catalog.add({
         kind: 'tool',
         name,
