@@ -29,7 +29,7 @@ function build(added: CatalogItem<never>, method: string, supplier: ItemSupplier
     return added.handler(input as never, attempt.call.context(attempt, this.owner, this.item) as Context);
   };
   const target = supplier.target(where, factsOf(role, added.name), invoke, [own]);
-  const item = buildItem({ ...role, target } as Declaration, supplier.server, problems);
+  const item = buildItem({ target, ...role } as Declaration, supplier.server, problems);
   problems.check();
   return item;
 }

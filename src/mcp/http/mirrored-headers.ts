@@ -16,6 +16,7 @@ export interface MirroredArgument {
 }
 
 const MARK = 'x-mcp-header';
+const PASSED_OVER = new Set([MARK, 'type', 'properties', 'default', 'examples']);
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const NAME_FIELDS = new Map([
@@ -35,10 +36,10 @@ export function mirroredArguments(root: JsonSchema, refuse: (cause: string) => v
   const found: MirroredArgument[] = [];
   const visit = (schema: unknown, path: string[] | undefined): void => {
     if (typeof schema !== 'object' || schema === null) return;
-    const { [MARK]: name, type, properties, default: _default, examples: _examples, ...rest } = schema as JsonObject;
+    const { [MARK]: name, type, properties } = schema as JsonObject;
     for (const [key, inner] of Object.entries(isObject(properties) ? properties : {}))
       visit(inner, path && [...path, key]);
-    for (const inner of Object.values(rest)) visit(inner, undefined);
+    for (const key of Object.keys(schema)) if (!PASSED_OVER.has(key)) visit((schema as JsonObject)[key], undefined);
     if (name === undefined) return;
     if (typeof name !== 'string' || !TOKEN.test(name)) return refuse(`${JSON.stringify(name)} is not a header's name`);
     const lower = `mcp-param-${name.toLowerCase()}`;
