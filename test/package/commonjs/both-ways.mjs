@@ -2,13 +2,14 @@
 import assert from 'node:assert/strict';
 import * as ferrule from 'ferrule';
 import * as apps from 'ferrule/apps';
+import * as openapi from 'ferrule/openapi';
 import * as redis from 'ferrule/redis';
 import * as search from 'ferrule/search';
 import * as skills from 'ferrule/skills';
 import * as testing from 'ferrule/testing';
 import required from './required.cjs';
 
-for (const [index, imported] of [ferrule, testing, redis, apps, search, skills].entries())
+for (const [index, imported] of [ferrule, testing, redis, apps, search, skills, openapi].entries())
   for (const name of Object.keys(imported))
     assert.equal(required[index][name], imported[name], `${name} is two things`);
 

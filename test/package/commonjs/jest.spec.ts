@@ -9,6 +9,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { Exclude, Transform } from 'class-transformer';
 import { IsString } from 'class-validator';
 import { type Context, createServer, Module, mount, NoInput, Service, Tool } from 'ferrule';
+import { openapi } from 'ferrule/openapi';
 import { redisBackend } from 'ferrule/redis';
 import { createTestApp, createTestChain } from 'ferrule/testing';
 
@@ -121,6 +122,14 @@ test('a JWT is checked over HTTP', async () => {
   class Gateway {}
 
   expect((await closed(await createTestApp(Gateway)).callTool('whoAmI')).content).toEqual(text('u1'));
+});
+
+test('ferrule/openapi reads YAML', async () => {
+  const fetch = (url: string) =>
+    new Response(url.endsWith('.yaml') ? 'openapi: 3.1.0\npaths: { /a: { get: {} } }' : 'A');
+  const app = await createTestApp(openapi({ document: 'http://127.0.0.1/api.yaml', fetch }));
+  expect((await app.callTool('get_a')).content).toEqual([{ type: 'text', text: 'A' }]);
+  await app.close();
 });
 
 test('ferrule/redis finds its peers', () => {

@@ -5,4 +5,5 @@ module.exports = [
   require('ferrule/apps'),
   require('ferrule/search'),
   require('ferrule/skills'),
+  require('ferrule/openapi'),
 ];
