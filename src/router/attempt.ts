@@ -22,6 +22,11 @@ export interface AttemptWatcher {
   noteEnd(attempt: Attempt, series: Series): void;
 }
 
+/** Work that is aborted along with an attempt. */
+export interface Follower {
+  abort(reason: Error): void;
+}
+
 /**
  * One try at a call. The whole chain is the first, and each `next` and each nested call makes another inside it.
  * Each has a signal of its own, which also follows its parent's, and which is made only if asked for.
@@ -31,8 +36,8 @@ export class Attempt<C extends Call = Call> {
   deadline: Deadline | undefined;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
-  /** Those inside it that have a signal, or hold one that does. */
-  #listening: Set<Attempt> | undefined;
+  /** Its followers, and the attempts inside it that have a signal or a follower, or hold one that does. */
+  #listening: Set<Follower> | undefined;
 
   constructor(
     readonly call: C,
@@ -64,6 +69,15 @@ export class Attempt<C extends Call = Call> {
     this.#abortReason ??= reason;
     this.#controller?.abort(reason);
     for (const inner of this.#listening ?? []) inner.abort(reason);
+  }
+
+  /** Aborts `follower` with it, until the function that this gives is called. It costs far less than a signal. */
+  lead(follower: Follower): () => void {
+    const { abortReason } = this;
+    if (abortReason) follower.abort(abortReason);
+    const listening = (this.#listening ??= new Set()).add(follower);
+    this.#listen();
+    return () => listening.delete(follower);
   }
 
   /** Itself, and each attempt that it runs inside. */

@@ -16,13 +16,19 @@ import { blocksOf, jsonText, refuseBytes, returnedData, textBlock } from './resu
 
 const unknownTool = (name: string) => new RpcError(ErrorCode.invalidParams, `Tool not found: ${name}`);
 
-/** Data as structured content, and as its JSON for the clients that read only text. */
-function structured({ output }: ToolItem, value: unknown, attempt: McpAttempt, sender: Sender): Awaitable<JsonObject> {
+/** Data as structured content. By default its JSON is the content, for the clients that read only text. */
+function structured(
+  { output }: ToolItem,
+  value: unknown,
+  attempt: McpAttempt,
+  sender: Sender,
+  toResult = dataResult,
+): Awaitable<JsonObject> {
   return andThen(output?.run(value, attempt), (checked) => {
     // A plan's result is plain data already.
     const data = checked !== undefined ? checked : returnedData(output ? undefined : value, sender);
     const isObjectType = output ? output.jsonSchema.type === 'object' : isObject(data);
-    return dataResult(data, attempt.call.client.era.structuredOutput(data, isObjectType));
+    return toResult(data, attempt.call.client.era.structuredOutput(data, isObjectType));
   });
 }
 
@@ -38,9 +44,10 @@ function wholeResult(tool: ToolItem, whole: JsonObject, attempt: McpAttempt, sen
   }
   if (structuredContent === undefined && (result.isError || !tool.output)) return result;
   const withData = () =>
-    andThen(structured(tool, structuredContent, attempt, sender), (made) =>
-      whole.content == null ? { ...result, ...made } : { ...result, structuredContent: made.structuredContent },
-    );
+    structured(tool, structuredContent, attempt, sender, (data, carried) => ({
+      ...result,
+      ...(whole.content == null ? dataResult(data, carried) : { structuredContent: carried }),
+    }));
   if (!result.isError) return withData();
   // Some clients check even a failure's data against the output schema, so data that does not fit goes as text.
   return recovering(withData, () => ({

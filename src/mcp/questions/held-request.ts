@@ -60,10 +60,7 @@ export class HeldRequest {
   /** Hands a round's answers over. Resolves as a 2026 server would: to the result, or to the next questions. */
   async round(attempt: McpAttempt, answers: unknown): Promise<JsonObject> {
     this.attempt = attempt;
-    const { signal } = attempt;
-    const abort = () => this.abort(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
+    const stopFollowing = attempt.lead(this);
     for (const [id, value] of Object.entries(isObject(answers) ? answers : {})) {
       this.#questions.get(id)?.answer.resolve(value);
       this.#questions.delete(id);
@@ -75,7 +72,7 @@ export class HeldRequest {
         this.#asked = deferred();
       }
     } finally {
-      signal.removeEventListener('abort', abort);
+      stopFollowing();
     }
     const inputRequests = Object.fromEntries([...this.#questions].map(([id, { question }]) => [id, question]));
     return { resultType: 'input_required', inputRequests, requestState: this.id };

@@ -54,18 +54,20 @@ export class HeldRequests {
   async run(attempt: McpAttempt, work: HeldWork): Promise<JsonObject> {
     const { round, method } = attempt.call;
     // A handler may have held the call past its cancellation, and past the end of its session.
-    attempt.signal.throwIfAborted();
+    if (attempt.abortReason) throw attempt.abortReason;
     const run = round.keys.countRun(this.stepName, attempt);
     let waiting: string | undefined;
     const advance = (retry: JsonObject) =>
       waiting === undefined
         ? this.#advance(new HeldRequest(attempt, (held) => work(held, retry)), attempt, undefined)
         : this.#advance(this.#takeUp(waiting), attempt, retry.inputResponses);
+    // With no handler or interceptor around it, nothing can ask after the result.
+    const endsCall = ({ reply }: HeldStep) => !attempt.parent && reply.resultType !== 'input_required';
     const send = async (retry: JsonObject, index: number) => {
       const name = `${this.stepName} ${index}${run > 1 ? ` of run ${run}` : ''}`;
       let thrown: unknown;
       const keep = (error: unknown): HeldStep => ({ reply: {}, failure: storedFailure((thrown = error)) });
-      const step = await round.once(name, () => recovering(() => advance(retry), keep), attempt);
+      const step = await round.once(name, () => recovering(() => advance(retry), keep), attempt, endsCall);
       if (step.failure) throw thrown instanceof Error ? thrown : restoredFailure(step.failure);
       waiting = step.waiting;
       if (waiting !== undefined && tooManyRounds(method, index)) this.#release(waiting)?.abort();

@@ -110,8 +110,16 @@ export class Round {
     return endRound();
   }
 
-  /** Runs a step, unless this attempt, an earlier round or the attempt that it retries has finished it. */
-  once<T>(name: string, step: (uses: Use[]) => Awaitable<T>, attempt: Attempt): Promise<T> {
+  /**
+   * Runs a step, unless this attempt, an earlier round or the attempt that it retries has finished it. A value that
+   * `endsCall` is not copied for a later round, since none will come.
+   */
+  once<T>(
+    name: string,
+    step: (uses: Use[]) => Awaitable<T>,
+    attempt: Attempt,
+    endsCall?: (value: T) => boolean,
+  ): Promise<T> {
     const key = this.keys.prefixOf(attempt) + name;
     const running = this.#running.get(key);
     if (running) {
@@ -119,7 +127,7 @@ export class Round {
       const isLeftOver = running.attempt.abortReason && !attempt.abortReason;
       return (isLeftOver ? running.done.catch(() => this.once(name, step, attempt)) : running.done) as Promise<T>;
     }
-    const done = this.#take(key, step).finally(() => this.#running.delete(key));
+    const done = this.#take(key, step, endsCall).finally(() => this.#running.delete(key));
     this.#running.set(key, { attempt, done });
     return done as Promise<T>;
   }
@@ -141,13 +149,14 @@ export class Round {
     await Promise.allSettled([...this.#running.values()].map(({ done }) => done));
   }
 
-  async #take(key: string, step: (uses: Use[]) => unknown): Promise<unknown> {
+  async #take<T>(key: string, step: (uses: Use[]) => Awaitable<T>, endsCall?: (value: T) => boolean): Promise<unknown> {
     if (!this.#steps.has(key)) {
       // A `catch` around an open question must not get its fallback recorded as done.
       if (this.#unwinding) endRound();
       const uses: Use[] = [];
-      const value = viaJson(await step(uses));
-      this.#remember(key, { value, ...(uses.length > 0 && { uses: [...uses] }) });
+      const value = await step(uses);
+      if (endsCall?.(value) && !this.isOver) return value;
+      this.#remember(key, { value: viaJson(value), ...(uses.length > 0 && { uses: [...uses] }) });
       await this.onSteps?.(this.takeUnsaved());
     }
     return viaJson(this.#steps.get(key)?.value);

@@ -1,6 +1,6 @@
 import { McpServer as McpServerV1 } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { acceptedContent, inputRequired, McpServer, ResourceTemplate } from '@modelcontextprotocol/server';
-import { Catalog, type Context, mount, OnRequest, OnStart, RpcError, Service } from 'ferrule';
+import { Catalog, type Context, defineModule, mount, OnRequest, OnStart, RpcError, Service } from 'ferrule';
 import { createTestChain } from 'ferrule/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
@@ -135,6 +135,20 @@ describe('a request that is held for the answer of a 2026 client', () => {
     while (result.inputRequests) ({ result } = await buy(url, answering(result)));
     expect(textOf(result)).toContain('no longer waits');
     expect(seen.charges).toBe(1);
+  });
+
+  test('does not run again when an interceptor asks after its result', async () => {
+    @Service()
+    class Review {
+      async intercept(_input: unknown, ctx: Context, next: () => Promise<unknown>) {
+        const result = await next();
+        return (await ctx.confirm('Show it?')) && result;
+      }
+    }
+    const { server, seen } = shop();
+    const reviewed = defineModule({ imports: [mount({ server })], interceptors: [Review] });
+    const app = await start({ imports: [reviewed] }, { confirm: true });
+    expect([textOf(await app.callTool('buy')), seen.charges, app.questions.length]).toEqual(['accept,accept', 1, 3]);
   });
 
   test('is cancelled after limits.questionMs', async () => {
