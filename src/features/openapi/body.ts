@@ -2,7 +2,7 @@
 import { Unservable } from './faults.js';
 import { fileIn, fileSchema, readFile, withFileFields } from './files.js';
 import { formWriter, partsWriter, type Writer } from './forms.js';
-import { isObject, type Json, objectOf, textOf } from './json.js';
+import { flagOf, isObject, type Json, objectOf, textOf } from './json.js';
 import { addNote, isBinary } from './keywords.js';
 import { BYTES, essenceOf, exactType, FORM, isJson, isText, MULTIPART } from './media-types.js';
 import type { Schemas } from './schemas.js';
@@ -53,7 +53,7 @@ export function bodyOf(
   { content, required, description, schema: misplaced }: Json,
   schemas: Schemas,
 ): Body | undefined {
-  if (!isObject(content) && (required === true || misplaced)) throw new Unservable('its body has no `content`');
+  if (!isObject(content) && (flagOf(required) || misplaced)) throw new Unservable('its body has no `content`');
   const types = Object.keys(objectOf(content));
   const mediaOf = (type: string) => objectOf(objectOf(content)[type]);
   const schemaOf = (type: string) => schemas.convert(mediaOf(type).schema);
@@ -63,5 +63,5 @@ export function bodyOf(
   if (type === undefined) return undefined;
   const { schema, write } = contentOf(type, mediaOf(type), schemaOf(type));
   const words = [...new Set([textOf(description), textOf(schema.description)])].filter(Boolean).join('\n');
-  return { schema: words ? { ...schema, description: words } : schema, isRequired: required === true, write };
+  return { schema: words ? { ...schema, description: words } : schema, isRequired: flagOf(required) === true, write };
 }

@@ -1,7 +1,7 @@
 // Forms, URL-encoded or in parts.
 import { randomUUID } from 'node:crypto';
 import { fileIn, isDataUrl, mayBeFile, readFile } from './files.js';
-import { type Json, listOf, objectOf, own } from './json.js';
+import { flagOf, type Json, listOf, objectOf, own } from './json.js';
 import { BYTES, essenceOf, exactType, isJson } from './media-types.js';
 import { asItIs, itemText, joined, keepReserved, percentEncode, styledPairs, styleOf } from './styles.js';
 
@@ -46,7 +46,7 @@ export function formWriter(type: string, encoding: Json): Writer {
     const pairs = fieldsIn(value).flatMap(([name, field]) => {
       const { allowReserved, contentType } = objectOf(own(encoding, name));
       const style = styles.get(name);
-      if (style) return styledPairs(field, style, allowReserved === true ? keepReserved : percentEncode, percentEncode);
+      if (style) return styledPairs(field, style, flagOf(allowReserved) ? keepReserved : percentEncode, percentEncode);
       const texts = itemsIn(field, exactType(contentType)).map(itemText);
       return styledPairs(texts, { name, style: 'form', explode: true }, percentEncode);
     });

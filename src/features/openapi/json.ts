@@ -16,5 +16,11 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 /** Text that is not blank, trimmed. */
 export const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value.trim()) || undefined;
 
+/** A boolean. Documents also put one in quotes, or write it as YAML 1.1 did. */
+export function flagOf(value: unknown): boolean | undefined {
+  if (typeof value !== 'string') return typeof value === 'boolean' ? value : undefined;
+  return /^(true|yes)$/i.test(value) || (/^(false|no)$/i.test(value) ? false : undefined);
+}
+
 /** The value under a key that may also be a name of `Object.prototype`'s. */
 export const own = (object: Json, key: string): unknown => (Object.hasOwn(object, key) ? object[key] : undefined);

@@ -1,6 +1,6 @@
 // One schema's own keywords, from any version of OpenAPI, as JSON Schema 2020-12. A keyword that cannot be used is
 // left out, since the API checks its input too.
-import { type Json, listOf, textOf } from './json.js';
+import { flagOf, type Json, listOf, textOf } from './json.js';
 import { isText } from './media-types.js';
 
 const TYPES: unknown[] = ['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'];
@@ -29,7 +29,6 @@ const COPIED = new Map<string, (value: unknown) => boolean>([
   ]),
   // In floating point, 19.99 is no multiple of 0.01.
   ['multipleOf', (value) => isCount(value) && value !== 0],
-  ['uniqueItems', (value) => value === true],
   ['const', () => true],
   ['example', isScalar],
   ['pattern', isPattern],
@@ -63,15 +62,23 @@ export function ownKeywords(node: Json): Json {
   const schema: Json = {};
   const types = [...new Set([type].flat())];
   if (types.length > 0 && types.every((one) => TYPES.includes(one))) schema.type = types.length > 1 ? types : types[0];
-  for (const key in node) if (node[key] !== undefined && COPIED.get(key)?.(node[key])) schema[key] = node[key];
+  for (const key in node) {
+    const value = node[key];
+    const isUsable = COPIED.get(key);
+    if (value === undefined || !isUsable) continue;
+    if (isUsable(value)) schema[key] = value;
+    // Documents also put a number in quotes.
+    else if (textOf(value) && isUsable(Number(value))) schema[key] = Number(value);
+  }
   for (const [exclusive, bound] of [
     ['exclusiveMinimum', 'minimum'],
     ['exclusiveMaximum', 'maximum'],
   ] as const) {
-    if (node[exclusive] !== true || !(bound in schema)) continue;
+    if (!flagOf(node[exclusive]) || !(bound in schema)) continue;
     schema[exclusive] = schema[bound];
     Reflect.deleteProperty(schema, bound);
   }
+  if (flagOf(node.uniqueItems)) schema.uniqueItems = true;
   addChoices(schema, listOf(node.enum));
 
   if (format === 'byte' || format === 'base64' || contentEncoding === 'base64') {
@@ -81,7 +88,7 @@ export function ownKeywords(node: Json): Json {
   if (isString(node.pattern) && !schema.pattern) addNote(schema, `Pattern: ${node.pattern}`);
   // As a keyword it would be filled in, and a PATCH would then reset each field that it did not name.
   if (node.default != null) addNote(schema, `Default: ${JSON.stringify(node.default)}.`);
-  if (node.deprecated === true) addNote(schema, 'Deprecated.');
+  if (flagOf(node.deprecated)) addNote(schema, 'Deprecated.');
   return schema;
 }
 

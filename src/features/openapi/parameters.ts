@@ -1,7 +1,7 @@
 // An operation's parameters as a tool's arguments.
 import { Unservable } from './faults.js';
 import { cookieNames, isHeaderName, mayBeArgument, type OwnHeaders } from './headers.js';
-import { type Json, objectOf, textOf } from './json.js';
+import { flagOf, type Json, objectOf, textOf } from './json.js';
 import { addNote } from './keywords.js';
 import { isJson } from './media-types.js';
 import type { Schemas } from './schemas.js';
@@ -40,8 +40,8 @@ function parameterOf(fields: Json, schemas: Schemas): Parameter {
     if (inner) addNote(schema, inner);
   }
   const { style, explode } = styleOf(name, fields, place);
-  const isRequired = place === 'path' || fields.required === true;
-  const allowsReserved = fields.allowReserved === true;
+  const isRequired = place === 'path' || flagOf(fields.required) === true;
+  const allowsReserved = flagOf(fields.allowReserved) === true;
   return { key: name, name, place, schema, isRequired, style, explode, allowsReserved, isJson: isJson(type) };
 }
 

@@ -1,7 +1,7 @@
 // A document's schemas as JSON Schema for a tool's input. References are written out, since some providers refuse them.
 import type { Document } from './document.js';
 import { Unservable } from './faults.js';
-import { isObject, type Json, listOf, objectOf, own } from './json.js';
+import { flagOf, isObject, type Json, listOf, objectOf, own } from './json.js';
 import { isPattern, orNull, ownKeywords } from './keywords.js';
 import { merged, READ_ONLY, type Schema, withoutReadOnly } from './merge.js';
 import { asBaseOf } from './subtypes.js';
@@ -75,7 +75,7 @@ export class Schemas {
       return entry.schema;
     }
     this.#size++;
-    return { $ref: DEFS + (entry.name ??= this.#define(node, label)), [READ_ONLY]: node.readOnly === true };
+    return { $ref: DEFS + (entry.name ??= this.#define(node, label)), [READ_ONLY]: flagOf(node.readOnly) };
   }
 
   #fill(entry: Entry, node: Json): void {
@@ -115,8 +115,8 @@ export class Schemas {
     if (Object.keys(itself).length > 0 || parts.length === 0) parts.push(itself);
     let schema = parts.map((part) => (joins ? this.#expanded(part) : part)).reduce(merged);
 
-    if (node.nullable === true || node['x-nullable'] === true) schema = orNull(schema);
-    return node.readOnly === true ? { ...schema, [READ_ONLY]: true } : schema;
+    if (flagOf(node.nullable ?? node['x-nullable'])) schema = orNull(schema);
+    return flagOf(node.readOnly) ? { ...schema, [READ_ONLY]: true } : schema;
   }
 
   #children(node: Json): Json {
@@ -128,8 +128,9 @@ export class Schemas {
     if (isObject(properties)) schema.properties = named(Object.entries(properties));
     const patterns = Object.entries(objectOf(patternProperties));
     if (patterns.length > 0) schema.patternProperties = named(patterns.filter(([pattern]) => isPattern(pattern)));
+    const isOpen = flagOf(additionalProperties);
     if (isObject(additionalProperties)) schema.additionalProperties = this.#schema(additionalProperties);
-    else if (typeof additionalProperties === 'boolean') schema.additionalProperties = additionalProperties;
+    else if (isOpen !== undefined) schema.additionalProperties = isOpen;
     // The fields of its subtypes are declared elsewhere, and must not be dropped as unknown.
     else if (node.discriminator && !node.oneOf && !node.anyOf) schema.additionalProperties = true;
     const leading = listOf(Array.isArray(items) ? items : prefixItems);

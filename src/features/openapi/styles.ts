@@ -1,7 +1,7 @@
 // Values as text, in the styles that OpenAPI takes from RFC 6570 and adds to it.
 import { ToolError } from '../../index.js';
 import { Unservable } from './faults.js';
-import { isObject, type Json, textOf } from './json.js';
+import { flagOf, isObject, type Json, textOf } from './json.js';
 
 /** How one value is written. */
 export interface Style {
@@ -40,7 +40,7 @@ export function styleOf(name: string, fields: Json, place: Place): Style {
   const style = textOf(fields.style) ?? STYLES[place][0] ?? '';
   if (!STYLES[place].includes(style) && !DELIMITERS.has(style))
     throw new Unservable(`${name} has the style ${style}, which is not defined for a ${place}`);
-  return { name, style, explode: typeof fields.explode === 'boolean' ? fields.explode : style === 'form' };
+  return { name, style, explode: flagOf(fields.explode) ?? style === 'form' };
 }
 
 /** Leaves text as it is. */

@@ -1,5 +1,5 @@
 // Swagger 2.0 in the terms of OpenAPI 3, one operation at a time, so that a fault in one costs no other.
-import { type Json, listOf, textOf } from './json.js';
+import { flagOf, type Json, listOf, textOf } from './json.js';
 import { essenceOf, FORM, MULTIPART } from './media-types.js';
 import type { Signature } from './operations.js';
 
@@ -24,7 +24,7 @@ function formOf(fields: Json[], consumes: string[]): Json {
     fields.some(({ type }) => type === 'file') || (offered.includes(MULTIPART) && !offered.includes(FORM));
   const byName = (read: (field: Json) => unknown, among = fields) =>
     Object.fromEntries(among.map((field) => [String(field.name), read(field)]));
-  const required = fields.filter((field) => field.required === true).map(({ name }) => name);
+  const required = fields.filter((field) => flagOf(field.required)).map(({ name }) => name);
   const lists = fields.filter(({ type, items }) => type === 'array' && (items as Json | undefined)?.type !== 'file');
   const media = {
     schema: { type: 'object', properties: byName(schemaOf), required },

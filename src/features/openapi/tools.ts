@@ -6,7 +6,7 @@ import { type Endpoint, endpointReader } from './endpoint.js';
 import { reasonOf } from './faults.js';
 import { readHeaders } from './headers.js';
 import { follow, senderFor } from './http.js';
-import { type Json, objectOf, textOf } from './json.js';
+import { flagOf, type Json, objectOf, textOf } from './json.js';
 import { type Operation, operationsAt } from './operations.js';
 import { type OpenApiOptions, TIMEOUT_MS } from './options.js';
 import { resultOf } from './reply.js';
@@ -27,7 +27,7 @@ function descriptionOf({ fields, pathFields, route }: Operation): string {
   const from = (textOf(fields.summary) ?? textOf(fields.description)) ? fields : pathFields;
   const [summary = '', details = ''] = [textOf(from.summary), textOf(from.description)];
   const words = details.startsWith(summary) ? details : `${summary}\n\n${details}`.trim();
-  const text = (fields.deprecated === true ? 'Deprecated. ' : '') + (words || route);
+  const text = (flagOf(fields.deprecated) ? 'Deprecated. ' : '') + (words || route);
   if (text.length <= MAX_DESCRIPTION_LENGTH) return text;
   return `${text.slice(0, MAX_DESCRIPTION_LENGTH - 1).replace(/\s\S{0,40}$|\p{Surrogate}$/u, '')}…`;
 }

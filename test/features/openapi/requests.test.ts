@@ -49,6 +49,12 @@ describe('styles', () => {
     expect(url).toBe('/?f%5Ba%5D%5Bgt%5D=1&j=%5B1%2C%22%C3%A9%22%5D&r=a/b:%20%26c%3D%23%2B%25&n=0&b=false');
   });
 
+  test('a flag may be text', async () => {
+    const parameters = [parameter('query', 'a', {}, { explode: 'false', required: 'yes' })];
+    const { sent, input } = await serve(oneOperation('GET /', { parameters }));
+    expect([(await input()).required, (await sent({ a: [1, 2] })).url]).toEqual([['a'], '/?a=1,2']);
+  });
+
   test("Swagger's collection formats, in every place", async () => {
     const list = (place: string, name: string, collectionFormat?: string) => ({
       ...{ in: place, name, collectionFormat },

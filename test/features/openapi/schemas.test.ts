@@ -12,6 +12,10 @@ test.each([
     { type: ['string', 'null'], enum: ['a', null] },
   ],
   [{ nullable: true }, {}],
+  [
+    { type: 'number', minimum: '1.5', maximum: '', nullable: 'True' },
+    { type: ['number', 'null'], minimum: 1.5 },
+  ],
   [{ allOf: [{ type: 'number' }, { type: 'integer' }] }, { type: 'integer' }],
   [{ allOf: [STRING, { type: 'integer' }] }, {}],
   [
@@ -29,7 +33,7 @@ test.each([
     { type: 'string', enum: [1, '1', true] },
     { type: 'string', enum: ['1', 'true'] },
   ],
-  [{ type: 'int', required: true, maxLength: '5', enum: [], xml: {}, 'x-mcp-header': 'A' }, {}],
+  [{ type: 'int', required: true, maxLength: 'many', enum: [], xml: {}, 'x-mcp-header': 'A' }, {}],
   [{ pattern: '(?i)a' }, { description: 'Pattern: (?i)a' }],
   [{ type: 'array' }, { type: 'array', items: {} }],
   [
