@@ -16,10 +16,15 @@ const commandLine = [
 ];
 
 /** The dependencies that have no CommonJS build, each with its licence file. */
-const ESM_ONLY = { jose: 'LICENSE.md', stemmer: 'license', 'string-argv': 'LICENSE' };
+const ESM_ONLY = {
+  '@agentclientprotocol/sdk': 'LICENSE',
+  jose: 'LICENSE.md',
+  stemmer: 'license',
+  'string-argv': 'LICENSE',
+};
 
 function link(entries, inlined, output) {
-  const isInlined = (id) => ['@oxc-project', ...inlined].includes(id.split('/')[0]);
+  const isInlined = (id) => ['@oxc-project', ...inlined].some((name) => `${id}/`.startsWith(`${name}/`));
   return build({
     input: Object.fromEntries(entries.map((path) => [path, `src/${path}.ts`])),
     platform: 'node',

@@ -12,6 +12,13 @@ export interface DocumentFlags {
 
 const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
 
+/** The option that adds a header to requests. */
+export const HEADER = [
+  '-H, --header <line>',
+  "a header to send, as 'Name: value'; ${NAME} is read from the environment",
+  repeated,
+] as const;
+
 /** Whether a `FILE` is the address of a download. */
 export const isDownload = (file: string) => /^https?:\/\//i.test(file) && URL.canParse(file);
 
@@ -32,7 +39,7 @@ export function withDocumentOptions(command: Command): Command {
   return command
     .optionsGroup('For an OpenAPI document:')
     .option('--base-url <url>', "where requests go, in place of the document's servers")
-    .option('-H, --header <line>', "a header to send, as 'Name: value'; ${NAME} is read from the environment", repeated)
+    .option(...HEADER)
     .option('--only <pattern>', "serve only these operations: an id, 'GET /orders*' or tag:stock", repeated)
     .option('--except <pattern>', 'leave these operations out', repeated)
     .optionsGroup('Options:')

@@ -6,7 +6,7 @@ import { defineModule } from '../decorators/module.js';
 import { openapiModule } from '../features/openapi/module.js';
 import { MAX_NAME_LENGTH } from '../features/openapi/options.js';
 import type { DocumentFlags } from './document-flags.js';
-import { UsageError } from './failure.js';
+import { headersIn } from './headers.js';
 
 /** Clients put a server's name in front of its tools' names, so a long one would leave those little room. */
 const MAX_SERVER_NAME_LENGTH = 16;
@@ -19,24 +19,6 @@ function serverNameOf(url: URL): string {
       ?.join('_')
       .slice(0, MAX_SERVER_NAME_LENGTH) ?? 'api'
   );
-}
-
-function variable(_: string, name: string): string {
-  const value = process.env[name];
-  if (!value) throw new UsageError(`--header needs the environment variable ${name}, which is empty or not set.`);
-  return value;
-}
-
-/** An error never repeats a line, which may hold a secret. */
-function headersIn(lines: string[]): Record<string, string> {
-  const headers = new Map<string, string>();
-  for (const line of lines) {
-    const [, name, value = ''] = /^\s*([^:\s]+)\s*:(.*)$/s.exec(line) ?? [];
-    if (name === undefined) throw new UsageError("--header takes a name, a colon and a value: 'X-Key: ${KEY}'.");
-    if (headers.has(name.toLowerCase())) throw new UsageError(`--header gives ${name} twice. Join its values.`);
-    headers.set(name.toLowerCase(), value.replace(/\$\{(\w+)\}/g, variable));
-  }
-  return Object.fromEntries(headers);
 }
 
 /** A module that serves one document. `onRead` hears the path of each local file that is read for it. */

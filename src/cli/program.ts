@@ -9,7 +9,7 @@ import type { CheckFlags } from './commands/check.js';
 import type { ConductorFlags } from './commands/conductor.js';
 import type { ConfigFlags } from './commands/config.js';
 import type { NewFlags } from './commands/new.js';
-import { isDocument, withDocumentOptions } from './document-flags.js';
+import { HEADER, isDocument, withDocumentOptions } from './document-flags.js';
 import { Exit } from './failure.js';
 import { manifest, otherCommandFor } from './installation.js';
 import type { ClientFlags } from './local-client.js';
@@ -155,10 +155,7 @@ function addAcpCommands(root: Command): void {
   )
     .argument('<agent>', "the agent's command, in quotes, or its URL")
     .argument('<prompt>', 'the prompt, in quotes')
-    .option('-H, --header <line>', 'send "Name: value" to a URL; may be repeated', (line, lines?: string[]) => [
-      ...(lines ?? []),
-      line,
-    ])
+    .option(...HEADER)
     .option('--cwd <dir>', "the session's folder", '.')
     .option('-y, --yes', 'allow whatever the agent asks permission for')
     .option(...TRACE)

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { AcpEndpoint } from '../acp/network/endpoint.js';
 import type { Component } from '../acp/pipeline/component.js';
 import type { ChainSettings } from '../acp/pipeline/conductor.js';
@@ -15,6 +16,9 @@ import { type AcpListenOptions, checkAccessOptions, type ServerOptions } from '.
 import { servePublicPage } from './public-pages.js';
 
 const PATH = '/acp';
+
+/** ACP gives a WebSocket an id too, though no request takes it. */
+const handshake = () => ({ subprotocol: 'acp', header: `Acp-Connection-Id: ${randomUUID()}` });
 
 /** A row of components that each connection gets a running copy of. */
 export interface HostedChain {
@@ -69,7 +73,7 @@ export async function listenOnNetwork(chain: HostedChain, where: AcpListenOption
     (http) => servePublicPage(http, pages) || endpoint.handle(http, PATH),
     (upgrade) =>
       void endpoint.upgrade(upgrade, PATH, (origin, onLink, budgets) =>
-        acceptWebSocket(upgrade, 'acp', origin, settings.limits, budgets, onLink),
+        acceptWebSocket(upgrade, handshake(), origin, settings.limits, budgets, onLink),
       ),
   );
   if (lifecycle.isClosing) {

@@ -82,7 +82,7 @@ export class HttpHost {
       (upgrade) =>
         void this.#endpoint.upgrade(upgrade, path, (origin, onLink, budget) => {
           if (this.lifecycle.isClosing) throw shuttingDown();
-          return acceptWebSocket(upgrade, 'mcp', origin, limits, budget, onLink);
+          return acceptWebSocket(upgrade, { subprotocol: 'mcp' }, origin, limits, budget, onLink);
         }),
     );
     this.#listeners.push(listener);

@@ -98,7 +98,7 @@ export class WebSocketLink implements Link {
     socket.on('ping', (data) => {
       if (pongs >= MAX_UNREAD_PONGS && socket.bufferedAmount > 0) return;
       pongs++;
-      socket.pong(data, false, () => pongs--);
+      socket.pong(data, undefined, () => pongs--);
     });
     socket.on('close', () => {
       clearInterval(pinging);
@@ -143,7 +143,7 @@ export class WebSocketLink implements Link {
 /** Completes a WebSocket handshake, and hands over the link. A bad handshake is answered, and gives none. */
 export async function acceptWebSocket(
   { request, socket, head }: Upgrade,
-  subprotocol: string,
+  { subprotocol, header }: { subprotocol: string; header?: string },
   origin: Origin,
   limits: Limits,
   budgets: Budgets,
@@ -159,6 +159,7 @@ export async function acceptWebSocket(
     WebSocket: SizeLimitedSocket,
     handleProtocols: (offered) => offered.has(subprotocol) && subprotocol,
   });
+  if (header) server.on('headers', (lines) => lines.push(header));
   server.handleUpgrade(request, socket, head, (webSocket) => {
     webSocket.maxBytes = maxPayload;
     countUnfinishedBytes(webSocket, socket, budgets.input);

@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { ask } from 'ferrule';
 import { cwd, mode, stage } from './stage.js';
 
@@ -24,21 +25,27 @@ const flags = ['--no-web', '--hostname', '127.0.0.1', '--port', '0', '--initiali
 const server = spawn(command, [args[0], 'serve', ...flags], {
   cwd,
   env: { ...process.env, ...env, QWEN_SERVER_TOKEN: TOKEN },
-  stdio: ['ignore', 'pipe', 'inherit'],
+  stdio: ['ignore', 'pipe', 'pipe'],
   detached: true,
 });
 const exited = once(server, 'exit');
+server.stderr.pipe(process.stderr);
 
-async function address(): Promise<string> {
-  for await (const line of createInterface({ input: server.stdout })) {
-    const found = /listening on http:\/\/(127\.0\.0\.1:\d+)/.exec(line)?.[1];
-    if (found) return found;
+async function printed(input: Readable, pattern: RegExp): Promise<string> {
+  for await (const line of createInterface({ input })) {
+    const found = pattern.exec(line);
+    if (found) return (input.resume(), found[0]);
   }
-  throw new Error('qwen serve ended before it listened');
+  throw new Error('qwen serve ended before it was ready');
 }
 
 try {
-  const url = `${mode}://${await address()}/acp`;
+  // It listens some time before it takes WebSockets.
+  const [address] = await Promise.all([
+    printed(server.stdout, /(?<=listening on http:\/\/)127\.0\.0\.1:\d+/),
+    printed(server.stderr, /WebSocket transport enabled/),
+  ]);
+  const url = `${mode}://${address}/acp`;
   let dialogs = 0;
   const options = { cwd, permissions: () => ++dialogs > 0 };
   const text = await ask({ url, headers: { authorization: `Bearer ${TOKEN}` } }, 'Write the note.', options);

@@ -13,6 +13,7 @@ import { within } from '../../util/awaitable.js';
 import { toJson } from '../../util/json.js';
 import { AnswerPrinter } from '../answer-printer.js';
 import { Exit, UsageError } from '../failure.js';
+import { headersIn } from '../headers.js';
 import { findProgram } from '../programs.js';
 import { confirm, interruption, note, oneLine, outputEnded, print } from '../terminal.js';
 
@@ -31,13 +32,7 @@ const logger: Logger = { ...stderrLogger, error: stderrLogger.debug };
 function withHeaders(agent: CommandSpec | Remote, lines: string[] = []): CommandSpec | Remote {
   if (lines.length === 0) return agent;
   if (!('url' in agent)) throw new UsageError('--header is for an agent that is a URL.');
-  const headers = { ...agent.headers };
-  for (const line of lines) {
-    const colon = line.indexOf(':');
-    if (colon < 1) throw new UsageError('--header takes "Name: value".');
-    headers[line.slice(0, colon).trim()] = line.slice(colon + 1);
-  }
-  return { ...agent, headers };
+  return { ...agent, headers: { ...agent.headers, ...headersIn(lines) } };
 }
 
 async function stream(turn: Turn, { json }: AskFlags): Promise<number> {

@@ -219,6 +219,26 @@ describe.each(['http', 'ws'])('over %s', (scheme) => {
   });
 });
 
+test("our client answers a server's ping", async () => {
+  const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+  cleanUp(() => server.close());
+  await once(server, 'listening');
+  const connecting = openClient(`ws://127.0.0.1:${(server.address() as any).port}`);
+  const [socket] = await once(server, 'connection');
+  socket.ping('there?');
+  const [[greeting], [pong]] = await Promise.all([once(socket, 'message'), once(socket, 'pong')]);
+  expect(String(pong)).toBe('there?');
+  socket.send(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(greeting).id, result: V1 }));
+  await connecting;
+});
+
+test('a WebSocket is told its id, and its subprotocol if it offers ours', async () => {
+  const socket = new WebSocket((await serveAgent()).url, ['other', 'acp'], { headers: as('ada') });
+  cleanUp(() => socket.terminate());
+  const [[{ headers }]] = await Promise.all([once(socket, 'upgrade'), once(socket, 'open')]);
+  expect([socket.protocol, headers['acp-connection-id']]).toEqual(['acp', expect.any(String)]);
+});
+
 test.each([
   ['127.0.0.1', 1],
   ['0.0.0.0', 0],

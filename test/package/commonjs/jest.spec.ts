@@ -8,7 +8,19 @@ import { dirname, join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/server';
 import { Exclude, Transform } from 'class-transformer';
 import { IsString } from 'class-validator';
-import { type Context, createServer, Module, mount, NoInput, Service, Tool } from 'ferrule';
+import {
+  type AcpContext,
+  ask,
+  type Context,
+  createAgent,
+  createServer,
+  Module,
+  mount,
+  NoInput,
+  OnTurn,
+  Service,
+  Tool,
+} from 'ferrule';
 import { openapi } from 'ferrule/openapi';
 import { redisBackend } from 'ferrule/redis';
 import { createTestApp, createTestChain } from 'ferrule/testing';
@@ -122,6 +134,22 @@ test('a JWT is checked over HTTP', async () => {
   class Gateway {}
 
   expect((await closed(await createTestApp(Gateway)).callTool('whoAmI')).content).toEqual(text('u1'));
+});
+
+test.each(['http', 'ws'])('an agent is asked over %s', async (scheme) => {
+  @Service()
+  class Answers {
+    @OnTurn()
+    async answer(_: unknown, ctx: AcpContext) {
+      await ctx.say('Here');
+    }
+  }
+  @Module({ providers: [Answers] })
+  class AgentModule {}
+
+  const auth = { verify: (subject: string) => ({ subject }) };
+  const { url } = await closed(createAgent(AgentModule)).listen({ port: 0, auth });
+  expect(await ask({ url: url.replace('http', scheme), headers: { authorization: 'Bearer u1' } }, 'Go')).toBe('Here');
 });
 
 test('ferrule/openapi reads YAML', async () => {
