@@ -1,7 +1,7 @@
 // A tool's input: one object, with an operation's parameters and the fields of its body.
 import type { JsonSchema } from '../../index.js';
 import { type Body, bodyOf } from './body.js';
-import { isObject, type Json, listOf, objectOf, own } from './json.js';
+import { type Json, listOf, objectOf, own } from './json.js';
 import { addNote } from './keywords.js';
 import type { Argument, Parameter } from './parameters.js';
 import type { Schemas } from './schemas.js';
@@ -39,6 +39,11 @@ function fieldsOf(schema: Json): Argument[] {
     schema: objectOf(own(properties, name)),
     isRequired: required.has(name),
   }));
+}
+
+/** What a body takes beside its declared fields, if anything: by its own word, or else by that of a variant. */
+function otherFieldsOf({ additionalProperties, anyOf, allOf }: Json): unknown {
+  return additionalProperties ?? [anyOf, allOf].flatMap(listOf).map(objectOf).some(otherFieldsOf);
 }
 
 const isKey = (name: string) => /^[\w.-]{1,64}$/.test(name) && name !== '__proto__';
@@ -83,8 +88,8 @@ export function inputOf(
   const isAlwaysRequired = ({ isRequired, place }: Argument) =>
     isRequired && (place === 'body' ? body?.isRequired : knowsHeaders || place === 'path' || place === 'query');
   const required = all.filter(isAlwaysRequired).map(({ key }) => key);
-  const rest = wholeBody ? undefined : body?.schema.additionalProperties;
-  const isOpen = rest === true || isObject(rest);
+  const rest = body && !wholeBody && otherFieldsOf(body.schema);
+  const isOpen = Boolean(rest);
   const schema: JsonSchema = {
     type: 'object',
     properties: Object.fromEntries(all.map((argument) => [argument.key, argument.schema])),

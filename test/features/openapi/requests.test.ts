@@ -111,6 +111,12 @@ describe('the input', () => {
     expect(JSON.parse(String((await sent({ a: 'x', q: 'y', more: '2' })).body))).toEqual({ a: 'x', more: 2 });
   });
 
+  test('so does a body with a variant that is open', async () => {
+    const schema = objectWith({ a: {} }, { anyOf: [{ required: ['a'] }, { additionalProperties: true }] });
+    const { sent } = await serve(oneOperation('POST /', bodyAs('application/json', schema)));
+    expect(JSON.parse(String((await sent({ a: 'x', more: 2 })).body))).toEqual({ a: 'x', more: 2 });
+  });
+
   test('a number that JSON has rounded is not sent', async () => {
     const fields = { parameters: [parameter('query', 'id', {})], ...bodyAs('application/json', objectWith({ n: {} })) };
     const { sent, requests } = await serve(oneOperation('POST /', fields));
