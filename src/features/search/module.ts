@@ -38,7 +38,7 @@ async function allTools(page: Result<'tools/list'>, params: Params<'tools/list'>
 
 @Service()
 class ToolSearch {
-  readonly #index = new ToolIndex();
+  readonly #index = new ToolIndex((name) => this.discovery.has(name));
 
   constructor(
     private readonly discovery: Discovery,

@@ -1,155 +1,84 @@
-// BM25 over the tools that one caller sees. A library's index has one set of statistics for everyone, so tools that
-// are hidden from a caller, or long removed, would change that caller's order.
 import type { Tool } from '@modelcontextprotocol/client';
+import MiniSearch, { type SearchResult } from 'minisearch';
 import { isFindable } from './reach.js';
 import { termsOf } from './terms.js';
 
-/** BM25's k1: how soon more of the same word stops counting. */
-const SATURATION = 2;
-/** BM25's b: how much a long text is marked down. */
-const LENGTH_PENALTY = 0.4;
-/** How much a word counts in each of the texts that `textsOf` gives. */
-const WEIGHTS = [2, 2, 1, 0.3];
-/** The index starts afresh once it holds this many times the longest list, since the rest is mostly gone. */
-const MOST_STALE = 4;
+/** Plain BM25. MiniSearch's default gives every match a floor, with which one common word fills the results. */
+const BM25 = { k: 1.5, b: 0.5, d: 0 };
+/** How much a word counts in a tool's fields, beside one in its description. */
+const FIELD_WEIGHT = 0.3;
 
-/** The list of tools that is being searched. */
-interface View {
-  readonly id: number;
-  readonly tools: readonly Tool[];
-  /** How many of them can be found. */
-  readonly size: number;
-  readonly meanLength: number;
+/** What is indexed of a tool. */
+interface Wording {
+  readonly id: string;
+  readonly text: string;
+  readonly fields: string;
 }
 
-/** One wording of a tool. */
-interface Entry {
-  readonly length: number;
-  /** The latest view that has it, and its place there. */
-  viewId: number;
-  position: number;
-  /** 0 between searches. */
-  score: number;
-}
-
-interface Posting {
-  readonly entry: Entry;
-  readonly count: number;
-}
-
-/** A tool's name, title, description and fields. */
-function textsOf({ name, title, description = '', annotations, inputSchema }: Tool): string[] {
+function wordingOf({ name, title, description = '', annotations, inputSchema }: Tool): Wording {
   const fields = Object.entries(inputSchema.properties ?? {}).map(([field, schema]) => {
     const about = (schema as { description?: unknown } | null)?.description;
     return typeof about === 'string' ? `${field} ${about}` : field;
   });
-  return [name, title ?? annotations?.title ?? '', description, fields.join(' ')];
+  // A word counts twice in the name and the title.
+  const heading = `${name} ${title ?? annotations?.title ?? ''}`;
+  return { id: name, text: `${heading} ${heading} ${description}`, fields: fields.join(' ') };
 }
-
-/** The term that only a tool's whole name gives. */
-const nameTerm = (name: string) => `=${name}`;
 
 const isSameList = (a: readonly Tool[], b: readonly Tool[]) =>
   a === b || (a.length === b.length && a.every((tool, index) => tool === b[index]));
 
-const outranks = (a: Entry, b: Entry) => a.score > b.score || (a.score === b.score && a.position < b.position);
+/** MiniSearch multiplies a score by the number of words that match, which puts common words above a rare one. */
+const scoreOf = ({ score, queryTerms }: SearchResult) => score / queryTerms.length;
 
-function best(entries: readonly Entry[], limit: number): Entry[] {
-  const top: Entry[] = [];
-  for (const entry of entries) {
-    const place = top.findLastIndex((other) => outranks(other, entry)) + 1;
-    if (place >= limit) continue;
-    top.splice(place, 0, entry);
-    if (top.length > limit) top.pop();
-  }
-  return top;
-}
-
-/** Ranks tools. It learns each tool when it is first given it, so it needs no news of changes. */
+/** Ranks tools. It follows the lists that it is given, so it needs no news of changes. */
 export class ToolIndex {
-  readonly #postings = new Map<string, Posting[]>();
-  readonly #byWording = new Map<string, Entry>();
-  /** Saves reading a tool that is the same object as before. One that cannot be found has `null`. */
-  #byTool = new WeakMap<Tool, Entry | null>();
-  #longestList = 0;
-  #view: View = { id: 0, tools: [], size: 0, meanLength: 0 };
+  readonly #index = new MiniSearch<Wording>({ fields: ['text', 'fields'], tokenize: termsOf, processTerm: String });
+  /** By name, each tool in the index, and the object that it was last seen as. */
+  readonly #indexed = new Map<string, { tool: Tool; wording: Wording }>();
+  /** The list that was searched last, and the places of its findable tools by name. */
+  #tools: readonly Tool[] = [];
+  #places = new Map<string, number>();
 
-  /** The best of `tools` for a query. The result depends on nothing but the arguments. */
+  /** `exists` says whether a tool that a list lacks is still there for other callers. */
+  constructor(private readonly exists: (name: string) => boolean) {}
+
+  /** The best of `tools` for a query. Equal ones keep their order. */
   search(tools: readonly Tool[], query: string, limit: number): Tool[] {
-    const { id, size, meanLength } = this.#viewOf(tools);
-    const matches: Entry[] = [];
-    const add = (entry: Entry, score: number) => {
-      if (entry.score === 0) matches.push(entry);
-      entry.score += score;
-    };
-    const seenWith = (term: string) => this.#postings.get(term)?.filter(({ entry }) => entry.viewId === id) ?? [];
-
-    for (const { entry } of seenWith(nameTerm(query.trim()))) add(entry, Infinity);
-    for (const term of new Set(termsOf(query))) {
-      const postings = seenWith(term);
-      const rarity = Math.log(1 + (size - postings.length + 0.5) / (postings.length + 0.5));
-      for (const { entry, count } of postings) {
-        const lengthFactor = 1 - LENGTH_PENALTY + (LENGTH_PENALTY * entry.length) / meanLength;
-        add(entry, (rarity * count) / (count + SATURATION * lengthFactor));
-      }
-    }
-    const found = best(matches, limit);
-    for (const entry of matches) entry.score = 0;
-    return found.map(({ position }) => tools[position] as Tool);
-  }
-
-  /** Marks the entries of these tools, unless they are those of the last search. */
-  #viewOf(tools: readonly Tool[]): View {
-    const last = this.#view;
-    if (isSameList(tools, last.tools)) return last;
-    this.#dropStale(tools.length);
-    const id = last.id + 1;
-    let [size, totalLength] = [0, 0];
-    tools.forEach((tool, position) => {
-      const entry = this.#entryOf(tool);
-      if (!entry) return;
-      entry.viewId = id;
-      entry.position = position;
-      size++;
-      totalLength += entry.length;
+    if (!isSameList(tools, this.#tools)) this.#follow(tools);
+    const terms = [...new Set(termsOf(query))];
+    const results = this.#index.search(query, { tokenize: () => terms, bm25: BM25, boost: { fields: FIELD_WEIGHT } });
+    const matches = results.flatMap((result) => {
+      const place = this.#places.get(result.id as string);
+      return place === undefined ? [] : { place, score: scoreOf(result) };
     });
-    return (this.#view = { id, tools, size, meanLength: totalLength / size });
+    const best = matches.sort((a, b) => b.score - a.score || a.place - b.place).slice(0, limit);
+    const places = new Set([this.#places.get(query.trim()), ...best.map(({ place }) => place)]);
+    return [...places].flatMap((place) => tools[place ?? -1] ?? []).slice(0, limit);
   }
 
-  #entryOf(tool: Tool): Entry | null {
-    let entry = this.#byTool.get(tool);
-    if (entry === undefined) this.#byTool.set(tool, (entry = isFindable(tool) ? this.#learn(textsOf(tool)) : null));
-    return entry;
-  }
-
-  #learn(texts: readonly string[]): Entry {
-    const wording = texts.join('\0');
-    const known = this.#byWording.get(wording);
-    if (known) return known;
-
-    const counts = new Map([[nameTerm(texts[0] ?? ''), 1]]);
-    let length = 0;
-    WEIGHTS.forEach((weight, index) => {
-      for (const term of termsOf(texts[index] ?? '')) {
-        counts.set(term, (counts.get(term) ?? 0) + weight);
-        length += weight;
-      }
+  #follow(tools: readonly Tool[]): void {
+    this.#tools = tools;
+    this.#places = new Map();
+    tools.forEach((tool, place) => {
+      if (!isFindable(tool)) return;
+      this.#places.set(tool.name, place);
+      this.#learn(tool);
     });
-    const entry = { length, viewId: 0, position: 0, score: 0 };
-    for (const [term, count] of counts) {
-      const postings = this.#postings.get(term) ?? [];
-      if (postings.push({ entry, count }) === 1) this.#postings.set(term, postings);
+    for (const [name, { wording }] of this.#indexed) {
+      if (this.#places.has(name) || this.exists(name)) continue;
+      this.#index.remove(wording);
+      this.#indexed.delete(name);
     }
-    this.#byWording.set(wording, entry);
-    return entry;
   }
 
-  #dropStale(listLength: number): void {
-    this.#longestList = Math.max(this.#longestList, listLength);
-    if (this.#byWording.size <= MOST_STALE * this.#longestList) return;
-    this.#postings.clear();
-    this.#byWording.clear();
-    this.#byTool = new WeakMap();
-    this.#longestList = listLength;
+  #learn(tool: Tool): void {
+    const known = this.#indexed.get(tool.name);
+    if (known?.tool === tool) return;
+    const wording = wordingOf(tool);
+    this.#indexed.set(tool.name, { tool, wording });
+    if (known?.wording.text === wording.text && known.wording.fields === wording.fields) return;
+    if (known) this.#index.remove(known.wording);
+    this.#index.add(wording);
   }
 }

@@ -66,7 +66,19 @@ test('a pinned tool that a guard hides is not listed', async () => {
   expect(await toolNames(app)).toEqual(['search_tools', 'call_tool']);
 });
 
-test('hidden tools do not change the order of the others', async () => {
+test('a tool that was found before is not found once a guard hides it', async () => {
+  let isOpen = true;
+  @Service()
+  class WhileOpen {
+    canActivate = () => isOpen;
+  }
+  const app = await start(searched([toolsOf({ wipe: { description: 'apple', guards: [WhileOpen] }, eat: 'apple' })]));
+  expect(await found(app, 'apple')).toContain('wipe');
+  isOpen = false;
+  expect([await found(app, 'apple'), await found(app, 'wipe')]).toEqual([['eat'], []]);
+});
+
+test('tools that are hidden from everyone do not change the order of the others', async () => {
   @Service()
   class Never {
     canActivate = () => false;
