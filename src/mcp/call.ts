@@ -16,6 +16,7 @@ import type { McpConnection } from './connection.js';
 import { McpContext } from './context.js';
 import type { ClientProfile, Question } from './eras/era.js';
 import { LOG_LEVELS } from './eras/versions.js';
+import type { WrittenResult } from './methods/data-results.js';
 import { logData } from './outgoing/log-data.js';
 import { fitResult } from './outgoing/messages.js';
 import { endRound } from './questions/question-open.js';
@@ -38,6 +39,8 @@ export class McpCall extends Call {
   readonly meta: JsonObject;
   /** Set by a list whose answer would be the same for every caller. */
   isSameForAll = false;
+  /** Set by a tool whose data is long, and has been serialised for its text. */
+  written: WrittenResult | undefined;
   /** Set on a list whose entries nobody will edit, so that they need no copy. */
   sharesEntries = false;
   #round: Round | undefined;

@@ -191,7 +191,7 @@ export class McpConnection implements Connection, Listener {
       const { era, version } = client;
       const finished = era.sealResult(method, era.fitContent(method, result, version), server.settings.info);
       if (chain) return finished;
-      return call.isSameForAll ? server.listCache.keep(call, finished, revision) : reusingJson(result, finished);
+      return call.isSameForAll ? server.listCache.keep(call, finished, revision) : reusingJson(result, finished, call);
     });
   }
 

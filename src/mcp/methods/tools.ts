@@ -28,7 +28,7 @@ function structured(
     // A plan's result is plain data already.
     const data = checked !== undefined ? checked : returnedData(output ? undefined : value, sender);
     const isObjectType = output ? output.jsonSchema.type === 'object' : isObject(data);
-    return toResult(data, attempt.call.client.era.structuredOutput(data, isObjectType));
+    return toResult(data, attempt.call.client.era.structuredOutput(data, isObjectType), attempt.call);
   });
 }
 
@@ -44,10 +44,12 @@ function wholeResult(tool: ToolItem, whole: JsonObject, attempt: McpAttempt, sen
   }
   if (structuredContent === undefined && (result.isError || !tool.output)) return result;
   const withData = () =>
-    structured(tool, structuredContent, attempt, sender, (data, carried) => ({
-      ...result,
-      ...(whole.content == null ? dataResult(data, carried) : { structuredContent: carried }),
-    }));
+    structured(tool, structuredContent, attempt, sender, (data, carried, call) => {
+      if (whole.content != null) return Object.assign(result, { structuredContent: carried });
+      // A copy of this would have its data serialised again.
+      const made = dataResult(data, carried, call);
+      return Object.assign(made, result, { content: made.content });
+    });
   if (!result.isError) return withData();
   // Some clients check even a failure's data against the output schema, so data that does not fit goes as text.
   return recovering(withData, () => ({

@@ -108,6 +108,7 @@ class Cutter {
   }
 
   #child(step: string | number, value: unknown, shape: Shape): unknown {
+    if (fitsAsItIs(value, shape)) return value;
     this.#path.push(step);
     const result = this.value(value, shape);
     this.#path.pop();
@@ -161,6 +162,12 @@ class Cutter {
       throw this.faults.toError();
     }
   }
+}
+
+/** Most values are plain scalars, which need no path. */
+function fitsAsItIs(value: unknown, shape: Shape): boolean {
+  if (shape.values) return false;
+  return typeof value === 'string' ? shape.string : typeof value === 'number' && admitsNumber(shape, value);
 }
 
 function isScalar(value: unknown): boolean {

@@ -1,6 +1,6 @@
 import { IsDate } from 'class-validator';
 import fc from 'fast-check';
-import { type Context, type Next, OnRequest, Service, Tool } from 'ferrule';
+import { Content, type Context, type Next, OnRequest, Service, Tool } from 'ferrule';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { start } from '../../support/apps.js';
 import { moduleOf } from '../../support/modules.js';
@@ -48,10 +48,11 @@ describe.each(['2025', '2026'])('long data in %s', (era) => {
     }
     const [direct, handled] = [await caller(), await caller(Passing)];
     const unit = fc.constantFrom('"', '\\', '\n', '\u2028', '\u2029', '\ud83d', '\ude00', 'ud800', 'é', '$&', 'a');
-    const values = fc.tuple(fc.jsonValue({ stringUnit: unit }), fc.string({ unit }), fc.boolean());
+    const values = fc.tuple(fc.jsonValue({ stringUnit: unit }), fc.string({ unit }), fc.boolean(), fc.boolean());
     await fc.assert(
-      fc.asyncProperty(values, async ([value, text, isList]) => {
+      fc.asyncProperty(values, async ([value, text, isList, isWhole]) => {
         given = isList ? [value, text, PADDING] : { value, [text]: text, PADDING };
+        if (isWhole) given = Content.result({ structuredContent: given as never, _meta: { value } });
         const [body, expected] = [await direct(), await handled()];
         expect(JSON.parse(body).result).toEqual(JSON.parse(expected).result);
         expect(body).toContain(PADDING);
