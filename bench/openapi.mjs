@@ -9,7 +9,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
-import { median } from './report.mjs';
+import { median } from './statistics.mjs';
 
 const OPERATIONS = 1234;
 const MAX_RATIO = 10;

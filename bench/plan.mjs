@@ -1,134 +1,180 @@
 // What is measured, for whom, and against which targets.
-const LEGACY = '2025-11-25';
-const MODERN = '2026-07-28';
+import { driveTurns } from './acp/drive.mjs';
+import { driveCalls, driveSessions, driveStarts } from './mcp/drive.mjs';
+import { LEGACY, MODERN } from './mcp/workloads.mjs';
+import { buildFiles, BUILT, OUR_PROGRAMS } from './prepare.mjs';
 
 export const OURS = 'ferrule';
 export const FLOOR = 'floor';
-/** The ferrule of the checkout that `--against` names. */
-export const BASELINE = 'baseline';
-/** Where ferrule's programs are built, inside bench/. */
-export const OUR_PROGRAMS = 'ferrule/dist';
 const SDK2 = 'SDK v2';
+const NEST = 'MCP-Nest';
+const ROWS = 'for 200 rows';
+const SMALL = 'for small calls';
 
-/** Each server's arguments to node. A peer gets the fastest of its documented settings. */
-function servers(transport, era) {
-  const [isHttp, isLegacy] = [transport === 'http', era === LEGACY];
+/** A job may run ferrule in several ways, each named `ferrule …`. */
+export const isOurs = (name) => name.startsWith(OURS);
+
+const run = (...args) => ({ args });
+const ours = (name) => run(`${OUR_PROGRAMS}/${name}.js`);
+const floor = { ...run('peers/floor.mjs', 'batch'), checksOrders: false, signedIn: false };
+
+/** The servers that speak an era. A peer gets the fastest of its documented settings. */
+function servers(era) {
+  const variant = era === LEGACY ? ['session'] : [];
   return {
-    [OURS]: [`${OUR_PROGRAMS}/server.js`],
-    [FLOOR]: ['peers/floor.mjs', 'batch'],
-    [SDK2]: ['peers/sdk2.mjs', ...(isHttp ? (isLegacy ? ['session', 'json'] : ['parsed']) : [])],
-    'MCP-Nest': ['peers/nest.mjs', ...(isLegacy ? ['session'] : [])],
-    // These two do not speak the 2026 revision.
-    ...(isLegacy && { 'SDK v1': ['peers/sdk1.mjs', 'json'], fastmcp: ['peers/fastmcp.mjs'] }),
+    [OURS]: ours('server'),
+    [FLOOR]: floor,
+    [SDK2]: run('peers/sdk2.mjs', ...variant),
+    [NEST]: run('peers/nest.mjs', ...variant),
+    ...(era === LEGACY && { 'SDK v1': run('peers/sdk1.mjs', 'json'), fastmcp: run('peers/fastmcp.mjs') }),
   };
 }
 
-function mcp(transport, era, options, { without = [], nodeOptions = [] } = {}) {
-  const flags = (name) => {
-    // The floor checks nothing, so it cannot refuse.
-    const workload = name === FLOOR ? options.workload.replace(',invalid', '') : options.workload;
-    return Object.entries({ transport, era, ...options, workload }).flatMap(([key, value]) => [
-      `--${key}`,
-      String(value),
-    ]);
-  };
-  const entries = Object.entries(servers(transport, era)).filter(([name]) => !without.includes(name));
-  return Object.fromEntries(
-    entries.map(([name, args]) => [
-      name,
-      ['drive.mjs', ...flags(name), '--', process.execPath, ...nodeOptions, ...args],
-    ]),
-  );
-}
+const without = (contenders, ...names) =>
+  Object.fromEntries(Object.entries(contenders).filter(([name]) => !names.includes(name)));
 
-const cpu = (workload) => (report) => report.results[workload].serverCpuUsPerCall;
-const calls = { workload: 'echo,order,invalid' };
-const callRows = (label, echo, order) => [
-  { label: `${label}, echo`, unit: 'µs', read: cpu('echo'), ...echo },
-  { label: `${label}, order`, unit: 'µs', read: cpu('order'), ...order },
-];
-const stdioTargets = [
-  { lessThanPeer: 4, ofFloor: 2 },
-  { lessThanPeer: 2, ofFloor: 4 },
-];
-const resident = (label) => ({
-  label,
-  unit: 'MiB',
-  read: (report) => report.results.order.rssMiB,
-  lessThanPeer: 1,
-  peer: SDK2,
-});
+const cpu = (label, targets) => ({ label, unit: 'µs', read: 'cpu', ...targets });
+const floorTimes = (most) => ({ within: [FLOOR, most] });
 
-function acp(ourProxy, row) {
-  const drive = (proxy) => ['acp/drive.mjs', process.execPath, proxy];
+/** `echo` and `order`. With `more`, also the resident size and the time of a lone call. */
+function calls(label, transport, era, { echo, order, more }) {
+  const resident = { label: `Resident under load, ${label}`, unit: 'MiB', read: 'resident', less: 1, peer: SDK2 };
+  const latency = (read) => ({ label: `One call in flight, ${label}, ${read}`, unit: 'µs', read, less: 1 });
   return {
-    commands: { [OURS]: drive(ourProxy), [FLOOR]: drive('acp/floor.mjs'), 'ACP SDK': drive('acp/sdk.mjs') },
-    rows: [{ unit: 'µs', read: (report) => report.proxyCpuUsPerUpdate, ...row }],
+    drive: driveCalls,
+    settings: { transport, era, checksOrders: true },
+    contenders: servers(era),
+    trials: [
+      { workload: 'echo', rows: [cpu(`${label}, echo`, { claim: SMALL, ...echo })] },
+      {
+        workload: 'order',
+        warmUp: 4000,
+        rows: [cpu(`${label}, order`, { claim: SMALL, ...order }), ...(more ? [resident] : [])],
+      },
+      ...(more ? [{ workload: 'echo', inFlight: 1, warmUp: 0, rows: ['p50', 'p99'].map(latency) }] : []),
+    ],
   };
 }
+
+const onStdio = { echo: { less: 4, ...floorTimes(2) }, order: { less: 3, ...floorTimes(4) } };
+const overHttp = (less) => ({ echo: { less, ...floorTimes(2) }, order: { less, ...floorTimes(2) } });
+const hosted = { transport: 'http', era: MODERN };
 
 /**
- * Each job has a command for each contender, and the rows that are read from its report. A row's targets:
- * `lessThanPeer` (the best peer's figure over ours, at least), `ofFloor` (ours over the floor's, at most),
- * `ofOurs` (ours over ours in another row, at most) and `atMost`.
+ * A job starts its contenders with its driver, and gives them each trial in turn. A row reads one figure from a trial.
+ * Its targets are `less` (the best peer's figure over ours, or that of `peer`, at least), `within` (ours over another
+ * contender's, at most) and `atMost`. `ours` names the ferrule that it is about, and `over` a contender to subtract.
+ * `claim` is what the README calls it.
  */
 export const JOBS = {
-  'stdio-2025': {
-    commands: mcp('stdio', LEGACY, calls),
-    rows: [...callRows('stdio 2025', ...stdioTargets), resident('Resident under load, stdio 2025')],
-  },
-  'stdio-2026': { commands: mcp('stdio', MODERN, calls), rows: callRows('stdio 2026', ...stdioTargets) },
-  'http-2025': {
-    commands: mcp('http', LEGACY, calls),
-    rows: callRows('HTTP 2025', { lessThanPeer: 4, ofFloor: 2 }, { lessThanPeer: 4, ofFloor: 2 }),
-  },
-  'http-2026': {
-    commands: mcp('http', MODERN, calls),
-    rows: [
-      ...callRows('HTTP 2026', { lessThanPeer: 8, ofFloor: 2 }, { lessThanPeer: 8, ofFloor: 2 }),
-      resident('Resident under load, HTTP 2026'),
+  jwt: {
+    drive: driveCalls,
+    settings: { ...hosted, signedIn: true },
+    contenders: { ...servers(MODERN), 'ferrule without auth': { ...ours('server'), signedIn: false } },
+    trials: [
+      {
+        workload: 'echo',
+        rows: [
+          cpu('echo with a JWT, 1,000 users', { claim: 'with a JWT', less: 5, within: ['ferrule without auth', 1.3] }),
+        ],
+      },
     ],
   },
+  rows: {
+    drive: driveCalls,
+    settings: { ...hosted, hasRows: true, tools: 2 },
+    contenders: { ...servers(MODERN), [OURS]: ours('rows'), [SDK2]: run('peers/sdk2-rows.mjs') },
+    trials: [
+      { workload: 'rows', warmUp: 5000, rows: [cpu('200 rows', { claim: ROWS, less: 2.5 })] },
+      {
+        workload: 'typedRows',
+        warmUp: 2000,
+        rows: [cpu('200 rows, with output', { claim: ROWS, less: 2, ...floorTimes(1.25) })],
+      },
+    ],
+  },
+  mount: {
+    drive: driveCalls,
+    settings: hosted,
+    contenders: { [OURS]: ours('gateway'), [SDK2]: run('peers/sdk2-gateway.mjs') },
+    trials: [{ workload: 'echo', rows: [cpu('A call through a mount', { claim: 'through a gateway', less: 3 })] }],
+  },
+  openapi: {
+    drive: driveCalls,
+    settings: { transport: 'http', tools: 1, hasApi: true },
+    contenders: {
+      [OURS]: ours('openapi'),
+      [FLOOR]: run('peers/floor-api.mjs'),
+      fastmcp: run('peers/fastmcp-openapi.mjs'),
+    },
+    trials: [{ workload: 'invoice', rows: [cpu('An OpenAPI call', { claim: 'in front of a REST API', less: 3 })] }],
+  },
+  'stdio-2025': calls('stdio 2025', 'stdio', LEGACY, { ...onStdio, more: true }),
+  'stdio-2026': calls('stdio 2026', 'stdio', MODERN, onStdio),
+  'http-2025': calls('HTTP 2025', 'http', LEGACY, overHttp(4)),
+  'http-2026': calls('HTTP 2026', 'http', MODERN, { ...overHttp(8), more: true }),
   list: {
-    commands: mcp('stdio', LEGACY, { workload: 'list', tools: 200, warmup: 300, calls: 200 }),
-    rows: [{ label: 'tools/list, 200 tools', unit: 'µs', read: cpu('list'), lessThanPeer: 3 }],
+    drive: driveCalls,
+    settings: { tools: 200 },
+    contenders: servers(LEGACY),
+    trials: [{ workload: 'list', warmUp: 300, rows: [cpu('tools/list, 200 tools', { less: 3 })] }],
   },
   loaded: {
-    commands: { [OURS]: mcp('stdio', LEGACY, { workload: 'echo', tools: 200 })[OURS] },
-    rows: [{ label: 'echo, 200 tools loaded', unit: 'µs', read: cpu('echo'), ofOurs: ['stdio 2025, echo', 1.5] }],
+    drive: driveCalls,
+    contenders: { [OURS]: { ...ours('server'), tools: 200 }, 'ferrule with 3 tools': ours('server') },
+    trials: [{ workload: 'echo', rows: [cpu('echo, 200 tools loaded', { within: ['ferrule with 3 tools', 1.5] })] }],
   },
-  acp: acp(`${OUR_PROGRAMS}/proxy.js`, { label: 'ACP update, forwarded', lessThanPeer: 5, ofFloor: 2 }),
-  'acp-handled': acp(`${OUR_PROGRAMS}/filter.js`, { label: 'ACP update, handled' }),
-  start: {
-    commands: {
-      ...mcp('stdio', LEGACY, { workload: 'none' }),
-      [FLOOR]: mcp('stdio', LEGACY, { workload: 'none' }, { nodeOptions: ['--import', './libraries.mjs'] })[FLOOR],
+  acp: {
+    drive: driveTurns,
+    contenders: {
+      [OURS]: ours('proxy'),
+      'ferrule with a handler': ours('filter'),
+      [FLOOR]: run('acp/floor.mjs'),
+      'ACP SDK': run('acp/sdk.mjs'),
     },
-    repeats: 7,
-    rows: [
+    trials: [
       {
-        label: 'Start to first listing',
-        unit: 'ms',
-        read: (report) => report.start.firstListMs,
-        lessThanPeer: 1,
-        peer: SDK2,
+        updates: 10_000,
+        rows: [
+          cpu('ACP update, forwarded', { read: 'perUpdate', less: 5, ...floorTimes(2) }),
+          cpu('ACP update, handled', { read: 'perUpdate', ours: 'ferrule with a handler' }),
+        ],
+      },
+    ],
+  },
+  turn: {
+    drive: driveTurns,
+    settings: { shouts: true },
+    contenders: {
+      [OURS]: ours('turn'),
+      [FLOOR]: run('acp/floor.mjs', 'shout'),
+      'ACP SDK': run('acp/sdk.mjs', 'shout'),
+    },
+    trials: [{ updates: 200, rows: [cpu('ACP turn of 200 chunks, rewritten', { read: 'perTurn' })] }],
+  },
+  start: {
+    drive: driveStarts,
+    contenders: { ...servers(LEGACY), [FLOOR]: run('--import', './libraries.mjs', ...floor.args) },
+    trials: [
+      { starts: 1, rows: [{ label: 'Start to first listing', unit: 'ms', read: 'start', less: 1, peer: SDK2 }] },
+    ],
+  },
+  built: {
+    drive: driveStarts,
+    prepare: buildFiles,
+    contenders: { [OURS]: run(BUILT.ours), [FLOOR]: floor, [SDK2]: run(BUILT.sdk) },
+    trials: [
+      {
+        starts: 5,
+        rows: [{ label: "A built file's start, over bare Node's", unit: 'ms', read: 'start', over: FLOOR, less: 2 }],
       },
     ],
   },
   sessions: {
-    commands: mcp(
-      'http',
-      LEGACY,
-      { workload: 'sessions', warmup: 500, calls: 1000 },
-      { without: [FLOOR, 'fastmcp'], nodeOptions: ['--expose-gc', '--import', './heap-probe.mjs'] },
-    ),
-    rows: [
-      {
-        label: 'Heap per idle session',
-        unit: 'KiB',
-        read: (report) => report.results.sessions.heapKiBPerSession,
-        atMost: 4,
-      },
-    ],
+    drive: driveSessions,
+    settings: { transport: 'http' },
+    contenders: without(servers(LEGACY), FLOOR, 'fastmcp'),
+    // The heap does not depend on what else the machine is doing.
+    trials: [{ rounds: 1, rows: [{ label: 'Heap per idle session', unit: 'KiB', read: 'heap', atMost: 4 }] }],
   },
 };

@@ -1,92 +1,93 @@
-// Runs every contender on every job, interleaved, and prints the medians. Linux only.
+// Runs each job's contenders in turn, round after round, and prints the medians. Linux only.
 //
-//   npm run bench -- [--rounds N] [--jobs a,b] [--contenders a,b] [--against DIR] [--publish]
+//   npm run bench -- [--rounds N] [--jobs a,b] [--contenders a,b] [--against DIR] [--quick] [--publish]
 //
-// --against also runs the ferrule of another checkout, in which the package and bench/ferrule have been built.
-// --publish writes the table and the chart into docs/performance.md.
-import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+// --against also runs our programs on the ferrule of another built checkout.
+// --quick cuts warm-ups and rounds to a tenth of their length, to show that the jobs work.
+// --publish writes the figures into docs/performance.md, its chart and the README.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { format, resolveConfig } from 'prettier';
-import { chart } from './chart.mjs';
-import { BASELINE, FLOOR, JOBS, OUR_PROGRAMS, OURS } from './plan.mjs';
-import { comparison, median, table } from './report.mjs';
+import { JOBS } from './plan.mjs';
+import { copyFor, installPeers } from './prepare.mjs';
+import { publish } from './publish.mjs';
+import { comparison, table } from './report.mjs';
 
 const { values: options } = parseArgs({
   options: {
-    rounds: { type: 'string', default: '3' },
+    rounds: { type: 'string', default: '7' },
     jobs: { type: 'string' },
     contenders: { type: 'string' },
     against: { type: 'string' },
+    quick: { type: 'boolean' },
     publish: { type: 'boolean' },
   },
 });
 const names = options.jobs?.split(',') ?? Object.keys(JOBS);
 const unknown = names.find((name) => !JOBS[name]);
 if (unknown) throw new Error(`There is no job ${unknown}. Use any of: ${Object.keys(JOBS).join(', ')}`);
-if (options.publish && (options.jobs || options.contenders)) throw new Error('Only a whole run can be published');
+if (!/^[1-9]\d*$/.test(options.rounds)) throw new Error('--rounds takes a whole number, 1 or more');
+if (options.publish && (options.jobs || options.contenders || options.quick))
+  throw new Error('Only a whole run can be published');
 if (options.publish && options.against) throw new Error('A run against another checkout cannot be published');
 
 // `npm run` moves to the package's folder, and tells where it was called from.
 const against = options.against && resolve(process.env.INIT_CWD ?? '', options.against);
-if (against && !['dist', `bench/${OUR_PROGRAMS}`].every((path) => existsSync(resolve(against, path))))
-  throw new Error(`${against} is not a built checkout. Run \`npm ci && npx tsc -p bench/ferrule\` there.`);
-
-const takesPart = (name) => name === OURS || (options.contenders?.split(',').includes(name) ?? true);
-
-/** Each contender's command for a job. The other checkout runs next to ours, and the two take turns to go first. */
-function lineUp({ commands }, turn) {
-  const [ours, ...others] = Object.entries(commands).filter(([name]) => takesPart(name));
-  if (!against) return [ours, ...others];
-  const theirs = [
-    BASELINE,
-    ours[1].map((arg) => (arg.startsWith(OUR_PROGRAMS) ? resolve(against, 'bench', arg) : arg)),
-  ];
-  return [...(turn % 2 === 0 ? [ours, theirs] : [theirs, ours]), ...others];
-}
-
 process.chdir(import.meta.dirname);
-const isPeer = (name) => name !== OURS && name !== FLOOR;
-const needsPeers = names.some((name) => Object.keys(JOBS[name].commands).filter(takesPart).some(isPeer));
-if (needsPeers && !existsSync('peers/node_modules'))
-  execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: 'peers', stdio: 'inherit' });
+installPeers();
+const settings = {
+  rounds: Number(options.rounds),
+  only: options.contenders?.split(','),
+  copy: against && copyFor(against),
+  pace: options.quick ? 0.1 : 1,
+};
 
-const reports = Object.fromEntries(names.map((name) => [name, {}]));
-for (let round = 1; round <= Number(options.rounds); round++) {
-  for (const name of names) {
-    console.error(`round ${round}: ${name}`);
-    const runs = Array.from({ length: JOBS[name].repeats ?? 1 }, (_, repeat) => lineUp(JOBS[name], round + repeat));
-    for (const [contender, args] of runs.flat()) {
-      const report = JSON.parse(execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] }));
-      if (contender === OURS && report.overtaken) throw new Error('A reply overtook its updates');
-      (reports[name][contender] ??= []).push(report);
-    }
+/** Several times what the longest trial takes, so that only one that hangs meets it. */
+const TRIAL_TIMEOUT_MS = 90_000 + 10_000 * settings.rounds;
+
+/** Runs a job from one of its trials on, and adds each trial's rows to `done`. Gives what stopped it, if anything. */
+async function runFrom(name, done) {
+  const child = fork('job.mjs', [JSON.stringify({ ...settings, name, first: done.length })]);
+  let failure;
+  const timeout = setTimeout(() => {
+    failure ??= 'it timed out';
+    child.kill();
+  }, TRIAL_TIMEOUT_MS);
+  child.on('message', (message) => {
+    timeout.refresh();
+    if (message.rows) done.push(message.rows);
+    failure ??= message.failure;
+  });
+  const [code, signal] = await once(child, 'close');
+  clearTimeout(timeout);
+  return failure ?? `it exited (${code ?? signal})`;
+}
+
+/** A job's rows. Those of a trial that fails have no figures, and the next trial starts afresh. */
+async function runJob(name) {
+  const { trials } = JOBS[name];
+  const done = [];
+  while (done.length < trials.length) {
+    const failure = await runFrom(name, done);
+    const failed = trials[done.length]?.rows;
+    if (!failed) break;
+    console.error(`"${failed[0].label}" failed: ${failure}`);
+    done.push(failed.map((row) => ({ ...row, samples: {}, hasFailed: true })));
+    process.exitCode = 1;
   }
+  return done.flat();
 }
 
-const rows = names
-  .flatMap((name) =>
-    JOBS[name].rows.map((row) => {
-      const samples = Object.entries(reports[name]).map(([contender, all]) => [contender, all.map(row.read)]);
-      // The other checkout is no rival, so it has no part in the verdicts.
-      const medians = samples.flatMap(([contender, all]) => (contender === BASELINE ? [] : [[contender, median(all)]]));
-      return { ...row, samples: Object.fromEntries(samples), figures: Object.fromEntries(medians) };
-    }),
-  )
-  .sort((a, b) => (a.unit !== 'µs') - (b.unit !== 'µs'));
+const rows = [];
+const began = Date.now();
+for (const name of names) {
+  rows.push(...(await runJob(name)));
+  console.error(`${name} ended after ${Math.round((Date.now() - began) / 1000)} s`);
+}
+
 const machine = `Medians of ${options.rounds} rounds, on Node ${process.versions.node} and ${cpus().length} cores of ${cpus()[0].model}, under Linux.`;
-const summary = `${table(rows)}\n\n${machine}`;
-console.log(summary);
-if (against) console.log(`\n${comparison(rows)}\n\nThe ${BASELINE} is ${against}. A ratio below 1 is a gain.`);
-
-if (options.publish) {
-  const filepath = '../docs/performance.md';
-  const page = readFileSync(filepath, 'utf8').replace(
-    /(<!-- figures -->)[^]*(<!-- \/figures -->)/,
-    `$1\n\n${summary}\n\n$2`,
-  );
-  writeFileSync(filepath, await format(page, { ...(await resolveConfig(filepath)), filepath }));
-  writeFileSync('../docs/performance.svg', chart(rows));
-}
+console.log(`${table(rows)}\n\n${machine}`);
+if (against) console.log(`\n${comparison(rows)}\n\nThe baseline is ${against}. A ratio below 1 is a gain.`);
+if (options.publish) await publish(rows, machine);

@@ -1,60 +1,47 @@
-// Streams 200,000 updates through a proxy, checks their order, and prints the proxy's cost.
-//   node acp/drive.mjs <proxy command...>      The agent's command is added at the end.
-import { spawn } from 'node:child_process';
+// Prompts an agent through a proxy, and checks that all its text comes, in order and before the reply.
 import { createInterface } from 'node:readline';
 import { cpuMicros } from '../process-use.mjs';
+import { launch } from '../programs.mjs';
 
-const UPDATES = 200_000;
-const [command, ...args] = process.argv.slice(2);
-const proxy = spawn(command, [...args, process.execPath, `${import.meta.dirname}/agent.mjs`], {
-  stdio: ['pipe', 'pipe', 'inherit'],
-});
-
-function fail(reason) {
-  console.error(`drive: ${reason}`);
-  proxy.kill();
-  process.exit(1);
-}
-const deadline = setTimeout(() => fail('timed out'), 120_000);
-
-let seen = 0;
-let nextId = 0;
-let onReply;
-let onUpdate;
-createInterface({ input: proxy.stdout }).on('line', (line) => {
-  const { method, params, result, error } = JSON.parse(line);
-  if (error) fail(line);
-  if (!method) return onReply(result);
-  if (params.update.content.text !== `token ${seen++}`) fail('updates are out of order');
-  onUpdate();
-});
-const request = (method, params) =>
-  new Promise((resolve) => {
-    onReply = resolve;
-    proxy.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: ++nextId, method, params })}\n`);
+/** Measures one running proxy. The agent's command is added to its arguments. */
+export async function driveTurns({ args, shouts }, pace) {
+  const { child } = launch([...args, process.execPath, 'acp/agent.mjs']);
+  const word = shouts ? 'TOKEN' : 'token';
+  let [seen, lastId] = [0, 0];
+  let onReply, onUpdate;
+  createInterface({ input: child.stdout }).on('line', (line) => {
+    const { method, params, result, error } = JSON.parse(line);
+    if (error || (method && params.update.content.text !== `${word} ${seen++}`))
+      throw new Error(`${args.join(' ')} sent a wrong message: ${line}`);
+    if (method) onUpdate();
+    else onReply(result);
   });
+  const request = (method, params) =>
+    new Promise((resolve) => {
+      onReply = (result) => resolve({ ...result, seen });
+      child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: ++lastId, method, params })}\n`);
+    });
 
-/** Resolves to the number of updates that the prompt's reply overtook. */
-async function prompt(sessionId, count) {
-  seen = 0;
-  const allSeen = new Promise((resolve) => (onUpdate = () => seen === count && resolve()));
-  await request('session/prompt', { sessionId, prompt: [{ type: 'text', text: String(count) }] });
-  const overtaken = count - seen;
-  await allSeen;
-  return overtaken;
+  await request('initialize', { protocolVersion: 1, clientCapabilities: {} });
+  const { sessionId } = await request('session/new', { cwd: import.meta.dirname, mcpServers: [] });
+
+  async function prompt(updates) {
+    seen = 0;
+    const allSeen = new Promise((resolve) => (onUpdate = () => seen === updates && resolve()));
+    const reply = await request('session/prompt', { sessionId, prompt: [{ type: 'text', text: String(updates) }] });
+    // The official SDK keeps no order between a reply and the notifications before it.
+    if (reply.seen < updates && !args.includes('acp/sdk.mjs'))
+      throw new Error(`${args.join(' ')} let a reply overtake its updates`);
+    await allSeen;
+  }
+
+  async function run({ updates }, seconds) {
+    const [before, end] = [cpuMicros(child.pid), performance.now() + seconds * pace * 1000];
+    let turns = 0;
+    for (; turns === 0 || performance.now() < end; turns++) await prompt(updates);
+    const perTurn = (cpuMicros(child.pid) - before) / turns;
+    return { perTurn, perUpdate: perTurn / updates };
+  }
+
+  return { warmUp: (trial) => run(trial, 2), measure: (trial) => run(trial, 0.5) };
 }
-
-await request('initialize', { protocolVersion: 1, clientCapabilities: {} });
-const { sessionId } = await request('session/new', { cwd: import.meta.dirname, mcpServers: [] });
-await prompt(sessionId, 50_000);
-const [cpuBefore, start] = [cpuMicros(proxy.pid), performance.now()];
-const overtaken = await prompt(sessionId, UPDATES);
-console.log(
-  JSON.stringify({
-    updatesPerSecond: Math.round((UPDATES / (performance.now() - start)) * 1000),
-    proxyCpuUsPerUpdate: Number(((cpuMicros(proxy.pid) - cpuBefore) / UPDATES).toFixed(2)),
-    overtaken,
-  }),
-);
-clearTimeout(deadline);
-proxy.stdin.end();

@@ -6,8 +6,22 @@ import { NestFactory } from '@nestjs/core';
 import { Ctx, Payload } from '@nestjs/microservices';
 import { McpController, McpStrategy, StdioTransport, StreamableHttpTransport, Tool } from '@rekog/mcp-nest';
 import { createRequire } from 'node:module';
-import { HTTP, PORT, VARIANT, description, info, sum, text, zodSchemas } from './common.mjs';
-const s = zodSchemas(createRequire(import.meta.url)('zod').z); // the CommonJS copy, which mcp-nest loads anyway
+import {
+  HAS_ROWS,
+  HTTP,
+  ISSUER,
+  PORT,
+  VARIANT,
+  description,
+  info,
+  rowsSchema,
+  structured,
+  text,
+  zodSchemas,
+} from './common.mjs';
+import { rows, rowsAsJson, sum } from './work.mjs';
+const { z } = createRequire(import.meta.url)('zod'); // the CommonJS copy, which mcp-nest loads anyway
+const s = zodSchemas(z);
 class Tools {}
 function tool(name, options, method) {
   const p = Tools.prototype;
@@ -21,13 +35,18 @@ function tool(name, options, method) {
     Reflect.decorate([Tool({ name, description, ...options })], p, name, Object.getOwnPropertyDescriptor(p, name)),
   );
 }
-tool('echo', { parameters: s.echo }, async ({ message }) => text(message));
-tool('order', { parameters: s.order, outputSchema: s.out }, async (a) => sum(a));
-tool('progress', { parameters: s.progress }, async ({ steps }, ctx) => {
-  for (let i = 1; i <= steps; i++) await ctx.reportProgress({ progress: i, total: steps });
-  return text('done');
-});
-for (const [name, parameters] of s.fillers) tool(name, { parameters }, async () => text('ok'));
+if (HAS_ROWS) {
+  tool('rows', { parameters: z.object({}) }, async () => structured({ rows }));
+  tool('typed_rows', { parameters: z.object({}), outputSchema: rowsSchema(z) }, async () => ({ rows: rowsAsJson() }));
+} else {
+  tool('echo', { parameters: s.echo }, async ({ message }) => text(message));
+  tool('order', { parameters: s.order, outputSchema: s.out }, async (a) => sum(a));
+  tool('progress', { parameters: s.progress }, async ({ steps }, ctx) => {
+    for (let i = 1; i <= steps; i++) await ctx.reportProgress({ progress: i, total: steps });
+    return text('done');
+  });
+  for (const [name, parameters] of s.fillers) tool(name, { parameters }, async () => text('ok'));
+}
 McpController()(Tools);
 class App {}
 Module({ controllers: [Tools] })(App);
@@ -41,6 +60,10 @@ const mcp = new McpStrategy({
 });
 if (HTTP) {
   const app = await NestFactory.create(App, { logger: false });
+  if (ISSUER) {
+    const { signIn } = await import('./sign-in.mjs');
+    app.use(async (req, res, next) => (await signIn(req, res)) && next());
+  }
   mcp.setHttpAdapter(app.getHttpAdapter());
   app.connectMicroservice({ strategy: mcp });
   await app.startAllMicroservices();
