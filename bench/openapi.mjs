@@ -5,7 +5,7 @@
 // The document is GitHub's (@octokit/openapi, MIT). It is downloaded once into .cache, and no request is sent.
 import { execFileSync, spawn } from 'node:child_process';
 import { on, once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
@@ -20,7 +20,8 @@ const checkout = join(import.meta.dirname, '..');
 const cache = join(checkout, '.cache/octokit-openapi-24');
 const IN_PACKAGE = 'package/generated/api.github.com.json';
 const document = join(cache, IN_PACKAGE);
-const ferrule = (command) => [join(checkout, 'dist/cli/bin.js'), command, document, '--base-url', 'http://127.0.0.1'];
+const empty = join(cache, 'empty.json');
+const ferrule = (command, file) => [join(checkout, 'dist/cli/bin.js'), command, file, '--base-url', 'http://127.0.0.1'];
 const node = (args) => execFileSync(process.execPath, args, { encoding: 'utf8', maxBuffer: 2 ** 28 });
 
 // Installed whole, the package takes over 400 MB.
@@ -29,6 +30,7 @@ if (!existsSync(document)) {
   const tarball = execFileSync('npm', ['pack', '--silent', '@octokit/openapi@24.0.0'], { cwd: cache });
   execFileSync('tar', ['-xzf', String(tarball).trim(), IN_PACKAGE], { cwd: cache });
 }
+writeFileSync(empty, JSON.stringify({ openapi: '3.1.0', paths: {} }));
 
 const PARSE = `const text = require('node:fs').readFileSync(process.argv[1], 'utf8');
 const began = performance.now();
@@ -36,9 +38,9 @@ JSON.parse(text);
 console.log(performance.now() - began);`;
 
 /** Runs `ferrule run` until a client has every page of its tools. */
-async function start() {
+async function start(file) {
   const began = performance.now();
-  const child = spawn(process.execPath, ferrule('run'), { stdio: ['pipe', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, ferrule('run', file), { stdio: ['pipe', 'pipe', 'inherit'] });
   const replies = on(createInterface(child.stdout), 'line', { close: ['close'] });
   async function request(method, params) {
     child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: 1, method, params })}\n`);
@@ -63,17 +65,22 @@ async function start() {
 
 const runs = [];
 for (let round = 0; round < Number(rounds); round++)
-  runs.push({ parseMs: Number(node(['-e', PARSE, document])), ...(await start()) });
-const [parseMs, startMs, listedMs, tools] = ['parseMs', 'startMs', 'listedMs', 'tools'].map((key) =>
+  runs.push({
+    parseMs: Number(node(['-e', PARSE, document])),
+    emptyMs: (await start(empty)).startMs,
+    ...(await start(document)),
+  });
+const [parseMs, emptyMs, startMs, listedMs, tools] = ['parseMs', 'emptyMs', 'startMs', 'listedMs', 'tools'].map((key) =>
   median(runs.map((run) => run[key])),
 );
 const peakMB = Math.max(...runs.map((run) => run.peakMB));
-const { errors, warnings } = JSON.parse(node([...ferrule('check'), '--json']));
+const { errors, warnings } = JSON.parse(node([...ferrule('check', document), '--json']));
 const faults = [...errors, ...warnings.filter(({ code }) => /^(NAME_|SKIPPED_)/.test(code))];
 
 const beside = (ms) => `${ms.toFixed(0)} ms, ${(ms / parseMs).toFixed(1)} times the parsing`;
 console.log(`JSON.parse alone, in a new process:  ${parseMs.toFixed(0)} ms
 From spawn to the first reply:       ${beside(startMs)} (to be under ${MAX_RATIO})
+  less that for an empty document:   ${beside(startMs - emptyMs)}
 From spawn to the whole list:        ${beside(listedMs)}
 Peak resident memory:                ${peakMB.toFixed(0)} MB (to be within ${MAX_MB})
 Tools with different names:          ${tools} of ${OPERATIONS}
