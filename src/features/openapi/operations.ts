@@ -54,9 +54,11 @@ function parametersOf({ fields, pathFields }: Operation, document: Document): Js
 }
 
 function successTypes({ fields }: Operation, document: Document): string[] {
-  return Object.entries(objectOf(fields.responses)).flatMap(([status, response]) => {
+  const responses = objectOf(fields.responses);
+  const successes = Object.keys(responses).filter((status) => status.startsWith('2'));
+  return successes.flatMap((status) => {
     try {
-      return status.startsWith('2') ? Object.keys(objectOf(document.resolved(response).content)) : [];
+      return Object.keys(objectOf(document.resolved(responses[status]).content));
     } catch (error) {
       // A call needs no description of its reply.
       if (error instanceof Unservable) return [];

@@ -110,7 +110,7 @@ export class Schemas {
     const isBare = typeof $ref === 'string' && this.document.version !== '3.1';
     const itself = isBare
       ? ownKeywords({ description })
-      : withoutReadOnly({ ...ownKeywords(node), ...this.#children(node) });
+      : withoutReadOnly(Object.assign(ownKeywords(node), this.#children(node)));
     const joins = parts.length + Number('properties' in itself || 'required' in itself) > 1;
     if (Object.keys(itself).length > 0 || parts.length === 0) parts.push(itself);
     let schema = parts.map((part) => (joins ? this.#expanded(part) : part)).reduce(merged);

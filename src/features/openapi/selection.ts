@@ -39,7 +39,8 @@ export function select(operations: Operation[], { only, except = [], overrides =
 }
 
 /** What `overrides` says of an operation. */
-export function overrideOf({ id, route }: Operation, { overrides = {} }: OpenApiOptions) {
+export function overrideOf({ id, route }: Operation, { overrides }: OpenApiOptions) {
+  if (!overrides) return {};
   const key = [id, route].find((one) => one !== undefined && Object.hasOwn(overrides, one));
   return (key === undefined ? undefined : overrides[key]) ?? {};
 }

@@ -88,7 +88,7 @@ export async function addTools(
         name,
         title: textOf(fields.summary),
         description,
-        annotations: { ...annotationsFor(method), ...annotations },
+        annotations: Object.assign(annotationsFor(method), annotations),
         input: endpoint.input.schema,
         timeoutMs: options.timeoutMs ?? TIMEOUT_MS,
         handler: handlerFor(call, endpoint),
