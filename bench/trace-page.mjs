@@ -1,5 +1,6 @@
 // `node bench/trace-page.mjs`, after a build: how long the trace page takes on 100,000 events, and on messages of 1 MB.
 // Needs Chromium, on the PATH or named by CHROMIUM. Each figure is the slowest of RUNS, in ms, until the next frame.
+// With CLOCK=cpu, each but that of the command is the CPU time of the page's main thread, which a busy machine disturbs less.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,7 +9,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import 'ferrule/register';
 
-const { launchChromium } = await import('../test/support/chromium.js');
+const { launchChromium } = await import('../test/support/chromium.ts');
 const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
 const RUNS = Number(process.env.RUNS ?? 3);
@@ -78,23 +79,35 @@ const ON_LONG = {
 const folder = mkdtempSync(join(tmpdir(), 'ferrule-bench-'));
 const browser = await launchChromium();
 
+async function clockOf(page) {
+  if (process.env.CLOCK !== 'cpu') return () => performance.now();
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send('Performance.enable');
+  return async () => {
+    const { metrics } = await devTools.send('Performance.getMetrics');
+    return metrics.find(({ name }) => name === 'ThreadTime').value * 1000;
+  };
+}
+
 async function measure(events, actions) {
   const [trace, html] = [join(folder, 'trace.jsonl'), join(folder, 'trace.html')];
   writeFileSync(trace, events.map((event) => JSON.stringify(event)).join('\n'));
+  const began = performance.now();
+  execFileSync(process.execPath, [inCheckout('dist/cli/bin.js'), 'trace', trace]);
+  const slowest = { 'ferrule trace': Math.round(performance.now() - began) };
   const steps = {
-    'ferrule trace': () => execFileSync(process.execPath, [inCheckout('dist/cli/bin.js'), 'trace', trace]),
     open: (page) => page.goto(pathToFileURL(html).href),
     ...actions,
   };
-  const slowest = {};
   for (let run = 0; run < RUNS; run++) {
     const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
     page.on('pageerror', (error) => Promise.reject(error));
+    const now = await clockOf(page);
     for (const [name, act] of Object.entries(steps)) {
-      const start = performance.now();
+      const start = await now();
       await act(page);
       await page.evaluate('new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))');
-      slowest[name] = Math.max(slowest[name] ?? 0, Math.round(performance.now() - start));
+      slowest[name] = Math.max(slowest[name] ?? 0, Math.round((await now()) - start));
     }
     await page.close();
   }

@@ -123,6 +123,15 @@ test('it has what is refused before any handler runs', async () => {
   ]);
 });
 
+test('a call that is still open when the server stops is unanswered', async () => {
+  const trace = traceFile();
+  const { begin, server } = await serve(Shop, { trace });
+  begin('tools/call', { name: 'wait' }).catch(() => undefined);
+  await until(() => readFileSync(trace, 'utf8').includes('"wait"'));
+  await server.close();
+  expect(causes(drawFile(trace).rows)).toEqual(['unanswered tools/call']);
+});
+
 test('a trace that cannot be written fails the start', async () => {
   await expect(listen(Shop, { trace: join(dirname(traceFile()), 'no', 't.jsonl') })).rejects.toThrow('does not exist');
 });

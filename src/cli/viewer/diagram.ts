@@ -24,7 +24,7 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
   for (const fold of folds) for (const message of fold) foldOf.set(message, fold);
   const indexes = new Map(folds.map((fold, at) => [fold, offset + at]));
   const rowOf = (message: Message | undefined) => message && indexes.get(foldOf.get(message) as Fold);
-  const kept = (list: readonly Message[]) => list.map(({ payload }) => payloads.add(payload));
+  const kept = (list: readonly Message[]) => list.map(({ payloadIndex }) => payloadIndex);
   const sources = sourcesOf(folds, foldOf);
   const start = messages[0]?.event.ts ?? 0;
 
@@ -38,8 +38,17 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
     const own = kept(fold);
     const isShortened = fold.some((one) => one.event.shortened) || own.some((index) => payloads.isShortened(index));
     return {
-      ...{ kind: isChunk(first) ? 'chunks' : kind, line: event.line, run, ms: msBetween(start, event.ts), from, to },
-      ...{ label, session, outcome, isCause, change },
+      kind: isChunk(first) ? 'chunks' : kind,
+      line: event.line,
+      run,
+      ms: msBetween(start, event.ts),
+      from,
+      to,
+      label,
+      session,
+      outcome,
+      isCause,
+      change,
       stop: fold.every(({ stop }) => stop) ? first.stop : undefined,
       method: method === label ? undefined : method,
       summary: summaryOf(first.payload),
@@ -61,7 +70,7 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
 export function diagramOf(trace: ReadTrace, payloads: Payloads): Diagram {
   const diagram: Diagram = { runs: [], rows: [], payloads: payloads.texts };
   for (const run of runsOf(trace)) {
-    const messages = messagesOf(run);
+    const messages = messagesOf(run, payloads);
     followHops(messages, run.lanes.length);
     findOutcomes(messages);
     for (const row of rowsOf(messages, diagram.runs.length, diagram.rows.length, payloads)) diagram.rows.push(row);

@@ -1,5 +1,5 @@
 import { isObject, sortedJson, toJson, valueAt } from '../../util/json.js';
-import { align, link, type Passage } from './align.js';
+import { align, type ContentOf, link, type Passage } from './align.js';
 import type { Message } from './messages.js';
 import { outcomeOfRequest } from './outcomes.js';
 
@@ -12,17 +12,18 @@ function withoutSpan(payload: unknown): unknown {
   return { ...payload, _meta: kept.length > 0 ? Object.fromEntries(kept) : undefined };
 }
 
-function contentReader(): (message: Message) => string {
-  const contents = new Map<Message, string>();
-  return (message) => {
-    let content = contents.get(message);
+/** Most payloads pass every hop unchanged, so each distinct one is read once. */
+function contentReader(): ContentOf {
+  const contents = new Map<number, string>();
+  return ({ payload, payloadIndex, event: { hidden } }) => {
+    let content = contents.get(payloadIndex);
     try {
-      content ??= sortedJson([withoutSpan(message.payload), message.event.hidden]);
+      content ??= sortedJson(withoutSpan(payload));
     } catch {
       content = 'nested too deeply';
     }
-    contents.set(message, content);
-    return content;
+    contents.set(payloadIndex, content);
+    return typeof hidden === 'string' ? content + hidden : content;
   };
 }
 

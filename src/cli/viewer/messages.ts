@@ -2,6 +2,7 @@ import { toJson, valueAt } from '../../util/json.js';
 import type { TraceEvent } from './events.js';
 import { labelOf, listAt, textAt } from './labels.js';
 import type { Change, Outcome, Stop } from './model.js';
+import type { Payloads } from './payloads.js';
 import type { RecordedRun } from './runs.js';
 
 /** One message on one hop, and what is known of it. */
@@ -12,6 +13,8 @@ export interface Message {
   readonly from: number;
   readonly to: number;
   readonly payload: unknown;
+  /** The payload's index among the distinct ones. */
+  readonly payloadIndex: number;
   label: string;
   session?: string;
   /** A request's reply, or a reply's request. */
@@ -67,7 +70,7 @@ function findSessions(messages: readonly Message[]): void {
 }
 
 /** A run's messages, each with its session, and each request with its reply. */
-export function messagesOf({ lanes, events }: RecordedRun): Message[] {
+export function messagesOf({ lanes, events }: RecordedRun, payloads: Payloads): Message[] {
   const indexes = new Map(lanes.map((lane, at) => [lane, at]));
   const isAmongAcp = events.some(({ protocol }) => protocol === 'acp');
   const open = new OpenRequests();
@@ -83,6 +86,7 @@ export function messagesOf({ lanes, events }: RecordedRun): Message[] {
       from: indexes.get(event.from) ?? 0,
       to: indexes.get(event.to) ?? 0,
       payload,
+      payloadIndex: payloads.add(payload),
       label: kind === 'response' ? (request?.label ?? 'reply') : labelOf(event, isAmongAcp),
       session: typeof event.session === 'string' ? event.session : textAt(payload, 'sessionId'),
       partner: request,

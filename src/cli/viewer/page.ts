@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../installation.js';
 import type { PageData } from './model.js';
+import { pack } from './packing.js';
 
 /** Carriage returns are removed, since a browser drops them before it checks an asset's hash. */
 const asset = (path: string) => readFileSync(join(ROOT, path), 'utf8').replaceAll('\r', '');
@@ -12,6 +13,7 @@ const hash = (text: string) => `'sha256-${createHash('sha256').update(text).dige
 export function pageOf(data: PageData): string {
   const style = ['page', 'diagram', 'panel'].map((name) => asset(`src/cli/viewer/assets/${name}.css`)).join('');
   const script = asset('dist/cli/viewer/page.js');
+  const json = JSON.stringify({ ...data, rows: pack(data.rows) });
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -20,7 +22,7 @@ export function pageOf(data: PageData): string {
 <title>Trace</title>
 <style>${style}</style>
 ${asset('src/cli/viewer/assets/body.html')}
-<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script id="data" type="application/json">${json.replaceAll('<', '\\u003c')}</script>
 <script type="module">${script}</script>
 </html>
 `;

@@ -7,7 +7,7 @@ import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { BIN, fixture, line, sample } from '../helpers.js';
 import { askAboutOrders } from '../traces/orders.js';
-import { jsonLines, traceFile, unpacked } from '../viewer/drawing.js';
+import { jsonLines, traceFile, sampleText } from '../viewer/drawing.js';
 import { chosen, chosenRow, copiedBy, isInView, press, withBrowser } from '../viewer/page.js';
 
 const open = withBrowser();
@@ -20,7 +20,7 @@ const traces = mkdtempSync(join(tmpdir(), 'ferrule-traces-'));
 const [codex, clerk] = [join(traces, 'codex.jsonl'), join(traces, 'clerk.jsonl')];
 
 beforeAll(async () => {
-  writeFileSync(codex, unpacked('codex.jsonl.gz'));
+  writeFileSync(codex, sampleText('codex.jsonl.gz'));
   const components = ['redact.ts', 'clerk.ts'].map((name) => line('run', fixture(name)));
   await askAboutOrders([process.execPath, BIN, 'conductor', '--trace', clerk, 'agent', ...components], traces);
 });
@@ -186,7 +186,7 @@ test('draws lanes and timings, folds chunks, and copies a payload', async () => 
 });
 
 test('each run has a heading with its own lanes', async () => {
-  const page = await open(traceFile(unpacked('format-1.jsonl') + unpacked('format-1-runs.jsonl')));
+  const page = await open(traceFile(sampleText('format-1.jsonl') + sampleText('format-1-runs.jsonl')));
   expect(await page.textContent('#totals')).toContain('4 runs');
   await press(page, 'End');
   expect(await texts(page, '#rows .heading .lane')).toContain('successor');

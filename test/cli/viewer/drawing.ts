@@ -4,12 +4,13 @@ import { gunzipSync } from 'node:zlib';
 import { vi } from 'vitest';
 import { trace } from '../../../src/cli/commands/trace.js';
 import * as terminal from '../../../src/cli/terminal.js';
+import { unpack } from '../../../src/cli/viewer/packing.js';
 import { folder, sample } from '../helpers.js';
 
 export { trace };
 
 /** The text of a sample trace. */
-export const unpacked = (name: string) =>
+export const sampleText = (name: string) =>
   String(name.endsWith('.gz') ? gunzipSync(readFileSync(sample(name))) : readFileSync(sample(name)));
 
 export const jsonLines = (events: object[]) => events.map((event) => `${JSON.stringify(event)}\n`).join('');
@@ -24,7 +25,8 @@ export function drawFile(file: string) {
   trace(file, {});
   const page = readFileSync(file.replace(/jsonl$/, 'html'), 'utf8');
   const start = page.indexOf('>', page.indexOf('<script id="data"')) + 1;
-  return JSON.parse(page.slice(start, page.indexOf('</script>', start)));
+  const data = JSON.parse(page.slice(start, page.indexOf('</script>', start)));
+  return { ...data, rows: unpack(data.rows) };
 }
 
 export const draw = (text: string) => drawFile(traceFile(text));

@@ -2,7 +2,7 @@ import { chmodSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folder, sample } from '../helpers.js';
-import { causes, draw, drawFile, jsonLines, trace, unpacked } from './drawing.js';
+import { causes, draw, drawFile, jsonLines, trace, sampleText } from './drawing.js';
 
 const [ours, rust] = ['format-1.jsonl', 'rust.jsons'].map((name) => readFileSync(sample(name), 'utf8')) as [
   string,
@@ -28,7 +28,7 @@ test('opens format 1', () => {
 });
 
 test.each(['format-1.jsonl', 'format-1-runs.jsonl', 'codex.jsonl.gz'])('keeps every payload of %s', (name) => {
-  const text = unpacked(name);
+  const text = sampleText(name);
   const { rows, payloads, warning } = draw(text);
   const events = text
     .trim()
@@ -44,7 +44,7 @@ test.each(['format-1.jsonl', 'format-1-runs.jsonl', 'codex.jsonl.gz'])('keeps ev
 });
 
 test('in format 1, sets apart a later run and a nested one, and finds the request that nobody answered', () => {
-  const { runs, rows } = draw(unpacked('format-1-runs.jsonl'));
+  const { runs, rows } = draw(sampleText('format-1-runs.jsonl'));
   expect(runs.map(({ lanes }: any) => lanes.at(-1))).toEqual(['node bin.js (3)', 'node bin.js (3)', 'successor']);
   expect([0, 1, 2].map((run) => rows.filter((row: any) => row.run === run).length)).toEqual([47, 18, 18]);
   expect(causes(rows)).toEqual(['unanswered session/list', 'failed mcp tools/call']);

@@ -1,8 +1,11 @@
 import type { PageData, Row, Run } from '../model.js';
+import { type PackedRows, unpack } from '../packing.js';
 import { byId } from './dom.js';
 
+const data = JSON.parse(byId('data', HTMLScriptElement).text) as Omit<PageData, 'rows'> & { rows: PackedRows };
+
 /** The trace that this page draws. */
-export const trace = JSON.parse(byId('data', HTMLScriptElement).text) as PageData;
+export const trace: PageData = { ...data, rows: unpack(data.rows) };
 
 /** The row with an index that the trace itself gave. */
 export const rowAt = (index: number): Row => trace.rows[index] as Row;
