@@ -4,13 +4,13 @@ import * as v2 from '@agentclientprotocol/sdk/experimental/v2/unstable';
 import * as v1 from '@agentclientprotocol/sdk/unstable';
 import { OnRequest, Service } from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { chunk, permission, prompt, state, V1, V2 } from '../support/acp-messages.js';
+import { chunk, permission, state, V1, V2 } from '../support/acp-messages.js';
 import { textOf } from '../support/mcp-messages.js';
 import { namedModule } from '../support/modules.js';
 import { openClient, puppet, startComponent } from '../support/raw-acp.js';
-import { gate } from '../support/waiting.js';
 import { program } from './commands.js';
 import { Tools } from './fixtures/modules.js';
+import { expectOfficialTurns } from './official-turns.js';
 
 const streamOf = (sdk: any, input: Readable, output: Writable) =>
   sdk.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input));
@@ -21,42 +21,7 @@ describe.each([
 ])('ACP v$version', ({ version, sdk }) => {
   test("the official client runs, permits and cancels our agent's turns", async () => {
     const child = startComponent(program({ agent: 'lab' }));
-    const waiting = gate();
-    let [text, idle] = ['', gate<any>()];
-    const client = sdk
-      .client({ name: 'official' })
-      .onRequest('session/request_permission', ({ params }: any) => ({
-        outcome: { outcome: 'selected', optionId: params.options.find((o: any) => o.kind === 'allow_once').optionId },
-      }))
-      .onNotification('session/update', ({ params: { update } }: any) => {
-        if (update.sessionUpdate === 'agent_message_chunk') text += update.content.text;
-        if (text === 'waiting') waiting.open();
-        if (update.state === 'idle') idle.open(update);
-      });
-
-    await client.connectWith(streamOf(sdk, child.stdout, child.stdin), async (agent: any) => {
-      const info = { name: 'official', version: '1' };
-      const greeting = await agent.request('initialize', { protocolVersion: version, ...(version === 2 && { info }) });
-      expect(greeting).toMatchObject({ protocolVersion: version });
-      expect(greeting.info ?? greeting.agentInfo).toEqual({ name: 'lab', version: '1.0.0' });
-      const { sessionId } = await agent.request('session/new', { cwd: '/work', mcpServers: [] });
-      async function turn(words: string) {
-        [text, idle] = ['', gate()];
-        const reply = await agent.request('session/prompt', prompt(sessionId, words));
-        const { stopReason } = version === 1 ? reply : await idle;
-        await expect.poll(() => text, { timeout: 20_000 }).not.toBe('');
-        return [stopReason, text];
-      }
-
-      expect(await turn('hello')).toEqual(['end_turn', 'echo: hello']);
-      expect(await turn('confirm')).toEqual(['end_turn', 'confirmed: true']);
-      const cancelled = turn('wait');
-      await waiting;
-      await agent.notify('session/cancel', { sessionId });
-      expect((await cancelled)[0]).toBe('cancelled');
-      await agent.request('session/close', { sessionId });
-      await expect(turn('hello')).rejects.toMatchObject({ code: -32002 });
-    });
+    await expectOfficialTurns(sdk, version, streamOf(sdk, child.stdout, child.stdin));
   });
 
   test('an official agent takes turns, permissions, tools and a cancellation from our client', async () => {

@@ -11,9 +11,16 @@ import type { Reached } from '../pipeline/far-end.js';
 type Stream = ReturnType<typeof createHttpStream>;
 type Message = Stream['writable'] extends WritableStream<infer T> ? T : never;
 
-/** A link to an agent over Streamable HTTP, on the official client's transport. */
-export class HttpClient implements Link, Reached {
-  readonly link = this;
+/** An agent over Streamable HTTP, on the official client's transport. */
+export class HttpClient implements Reached {
+  readonly link: Link = {
+    open: (receiver) => this.#open(receiver),
+    send: (json) => this.#send(json),
+    reply: (json) => (json === undefined ? undefined : this.#send(json)),
+    pressure: () => undefined,
+    flush: () => Promise.resolve(),
+    close: () => void this.close(),
+  };
   readonly #ended = deferred<string>();
   readonly ended = this.#ended.promise;
   readonly #readable: Stream['readable'];
@@ -31,7 +38,15 @@ export class HttpClient implements Link, Reached {
     this.#writer = writable.getWriter();
   }
 
-  open(receiver: Receiver): void {
+  /** Sends what is left to send, and tells the server that the connection is over. */
+  async close(): Promise<void> {
+    // Closing would wait behind an `initialize` that has had no reply.
+    const isSent = this.#last !== undefined && (await within(patienceMs(this.limits), this.#writer.close()));
+    if (!isSent) this.#writer.abort().catch(() => undefined);
+    this.#ended.resolve('was closed');
+  }
+
+  #open(receiver: Receiver): void {
     this.#receiver = receiver;
     this.#read(receiver).then(
       () => this.#ended.resolve('closed the connection'),
@@ -40,28 +55,8 @@ export class HttpClient implements Link, Reached {
   }
 
   /** A failure is reported by the readable side. */
-  send(json: string): void {
+  #send(json: string): void {
     this.#writer.write(JSON.parse(json) as Message).catch(() => undefined);
-  }
-
-  reply(json?: string): void {
-    if (json !== undefined) this.send(json);
-  }
-
-  pressure(): undefined {
-    return undefined;
-  }
-
-  flush(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  /** Sends what is left to send, and tells the server that the connection is over. */
-  async close(): Promise<void> {
-    // Closing would wait behind an `initialize` that has had no reply.
-    const isSent = this.#last !== undefined && (await within(patienceMs(this.limits), this.#writer.close()));
-    if (!isSent) this.#writer.abort().catch(() => undefined);
-    this.#ended.resolve('was closed');
   }
 
   /** The reason that the server gave in its last message, if that answered no request. */

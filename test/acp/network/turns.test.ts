@@ -9,7 +9,7 @@ import * as v1 from '@agentclientprotocol/sdk/unstable';
 import { ask, Caller, type Context, createConductor, createServer, NoInput, OnRequest, Service, Tool } from 'ferrule';
 import { describe, expect, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { chunk, permission, prompt, V1 } from '../../support/acp-messages.js';
+import { chunk, permission, V1 } from '../../support/acp-messages.js';
 import { cleanUp, closing } from '../../support/clean-up.js';
 import { memoryLogger } from '../../support/logger.js';
 import { textOf } from '../../support/mcp-messages.js';
@@ -20,6 +20,7 @@ import { callOverAcp, openClient, puppet } from '../../support/raw-acp.js';
 import { gate, until } from '../../support/waiting.js';
 import { program } from '../commands.js';
 import { Lab, named, Tools } from '../fixtures/modules.js';
+import { expectOfficialTurns } from '../official-turns.js';
 import { as, auth, over, serveAgent } from './serving.js';
 
 const logger = memoryLogger();
@@ -44,37 +45,7 @@ describe.each(['http', 'ws'])('over %s', (scheme) => {
     const { url, headers } = over(scheme, (await serveAgent()).url);
     const stream =
       scheme === 'ws' ? createWebSocketStream(url, { headers, WebSocket }) : createHttpStream(url, { headers });
-    const waiting = gate();
-    let [text, idle] = ['', gate<any>()];
-    const client = ((version === 1 ? v1 : v2) as any)
-      .client({ name: 'official' })
-      .onRequest('session/request_permission', ({ params }: any) => ({
-        outcome: { outcome: 'selected', optionId: params.options.find((o: any) => o.kind === 'allow_once').optionId },
-      }))
-      .onNotification('session/update', ({ params: { update } }: any) => {
-        if (update.sessionUpdate === 'agent_message_chunk') text += update.content.text;
-        if (text === 'waiting') waiting.open();
-        if (update.state === 'idle') idle.open(update);
-      });
-
-    await client.connectWith(stream, async (agent: any) => {
-      const info = { name: 'official', version: '1' };
-      await agent.request('initialize', { protocolVersion: version, ...(version === 2 && { info }) });
-      const { sessionId } = await agent.request('session/new', { cwd: '/work', mcpServers: [] });
-      async function turn(words: string) {
-        [text, idle] = ['', gate()];
-        const reply = await agent.request('session/prompt', prompt(sessionId, words));
-        return (version === 1 ? reply : await idle).stopReason;
-      }
-      expect(await turn('hello')).toBe('end_turn');
-      await until(() => text === 'echo: hello');
-      expect(await turn('confirm')).toBe('end_turn');
-      await until(() => text === 'confirmed: true');
-      const cancelled = turn('wait');
-      await waiting;
-      await agent.notify('session/cancel', { sessionId });
-      expect(await cancelled).toBe('cancelled');
-    });
+    await expectOfficialTurns(version === 1 ? v1 : v2, version, stream);
   });
 
   test('our client finishes a turn with the official server', async () => {
