@@ -108,10 +108,15 @@ export class McpServer {
     return (tools ?? resources ?? prompts ?? this.parts.extensions) !== undefined;
   }
 
+  /** Whether one of the app's modules declares an extension. */
+  declares(id: string): boolean {
+    return this.parts.extensions?.[id] !== undefined;
+  }
+
   /** What a client of an era is told of the server. It is a copy, since handlers may edit it. */
   capabilitiesFor(era: Era): JsonObject {
-    const declared = this.features.map((feature) => feature.extensions).reduce(mergeDeep, this.parts.extensions);
-    const extensions = era.extensionsOf(declared ?? {});
+    const sources = [...this.registry.app.late, this.parts, ...this.features];
+    const extensions = era.extensionsOf(sources.map((source) => source.extensions).reduce(mergeDeep) ?? {});
     return viaJson({ ...this.capabilities, ...(Object.keys(extensions).length > 0 && { extensions }) });
   }
 

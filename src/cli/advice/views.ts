@@ -2,14 +2,13 @@
 // those of mounted servers, while `@View` checks its own page at boot.
 import type { Item, ResourceItem, ToolItem } from '../../mcp/catalog/items.js';
 import { MODERN_ERA } from '../../mcp/eras/modern.js';
+import { isViewUri, VIEW_MIME_TYPE, viewLinkOf, VIEWS_EXTENSION } from '../../mcp/view-link.js';
 import type { App } from '../../server/app.js';
 import type { Warning } from '../../common/warnings.js';
 import { toJson, valueAt } from '../../util/json.js';
 import { requiredIn } from '../arguments.js';
 import type { Advice } from './schemas.js';
 
-const EXTENSION = 'io.modelcontextprotocol/ui';
-const MIME_TYPE = 'text/html;profile=mcp-app';
 const RESOURCE_SETTINGS = ['csp', 'permissions', 'domain', 'prefersBorder'];
 
 function resourceAt(uri: string, resources: readonly ResourceItem[]): Item | undefined {
@@ -24,19 +23,19 @@ function resourceAt(uri: string, resources: readonly ResourceItem[]): Item | und
 }
 
 function* onLink(uri: unknown, { registry, mcp }: App, seesAll: boolean): Generator<Advice> {
-  if (typeof uri !== 'string' || !uri.startsWith('ui://')) {
+  if (!isViewUri(uri)) {
     yield ['VIEW_URI', `links to the view ${toJson(uri)}, but hosts take only ui:// URIs. Use @View.`];
     return;
   }
-  if (!valueAt(mcp.capabilitiesFor(MODERN_ERA), 'extensions', EXTENSION)) {
-    const fix = `Use @View, or give the module \`extensions: { '${EXTENSION}': {} }\`.`;
+  if (!valueAt(mcp.capabilitiesFor(MODERN_ERA), 'extensions', VIEWS_EXTENSION)) {
+    const fix = `Use @View, or give the module \`extensions: { '${VIEWS_EXTENSION}': {} }\`.`;
     yield ['VIEW_NO_EXTENSION', `has a view, but the server does not declare MCP Apps. ${fix}`];
   }
   const resource = resourceAt(uri, registry.list('resource'));
   if (!resource && seesAll && !mcp.chains.handles('resources/read'))
     yield ['VIEW_NOT_SERVED', `links to the view ${uri}, but no resource has that URI. Use @View, or add one.`];
-  if (resource && resource.listing.mimeType !== MIME_TYPE)
-    yield ['VIEW_MIME_TYPE', `links to ${uri}, which is not listed as a view. Give it mimeType '${MIME_TYPE}'.`];
+  if (resource && resource.listing.mimeType !== VIEW_MIME_TYPE)
+    yield ['VIEW_MIME_TYPE', `links to ${uri}, which is not listed as a view. Give it mimeType '${VIEW_MIME_TYPE}'.`];
 }
 
 function* onTool({ listing }: ToolItem, app: App, seesAll: boolean): Generator<Advice> {
@@ -48,7 +47,7 @@ function* onTool({ listing }: ToolItem, app: App, seesAll: boolean): Generator<A
   const entrypoints = valueAt(ui, 'entrypoints');
   if (required && Array.isArray(entrypoints) && entrypoints.length > 0)
     yield ['VIEW_NEEDS_INPUT', `has entrypoints, which call it with no arguments. Make ${required} optional.`];
-  const uri = valueAt(ui, 'resourceUri') ?? valueAt(listing, '_meta', 'ui/resourceUri');
+  const uri = viewLinkOf(listing);
   if (uri !== undefined) yield* onLink(uri, app, seesAll);
 }
 

@@ -11,8 +11,9 @@ import type { InstanceOwner } from './instance.js';
 import type { LinkedResources } from './linked-resources.js';
 import type { MountedItems } from './mounted-items.js';
 import type { Upstream } from './upstream.js';
-import { itemsOf, type ItemUpstream } from './upstream-items.js';
+import { itemsOf, type ItemUpstream, resourceItem } from './upstream-items.js';
 import { LISTS, UpstreamLists } from './upstream-lists.js';
+import { unlistedViews, VIEWS, viewsIn } from './views.js';
 
 /** The longest delay before a list that keeps failing is asked for again. */
 const FAILING_LIST_MS = 5 * 60_000;
@@ -84,13 +85,25 @@ export class CatalogSync {
       void this.#retryLater();
       throw error;
     });
-    const taken = mount.items.replace(itemsOf(this.#lists, mount));
+    const views = await unlistedViews(this.#lists, this.upstream, (message) => mount.warn(message));
+    const viewItems = views.map((entry) => resourceItem(mount, entry.uri as string, entry));
+    const taken = mount.items.replace([...itemsOf(this.#lists, mount), ...viewItems]);
+    this.#declareViews();
     if (this.#hasStarted && !this.#hasJoined) mount.settings.logger.info({}, `${mount.where}: it has joined`);
     this.#hasJoined = true;
     const unread = [...this.#lists.unread].map((list): ItemKind => LISTS[list].kind);
     for (const kind of mount.items.awaited) if (!unread.includes(kind)) this.#arrived(kind);
     if (unread.length > 0) void this.#retryLater();
     return taken;
+  }
+
+  #declareViews(): void {
+    const { items, prefix, supplier, where } = this.mount;
+    const hasViews = viewsIn(this.#lists).length > 0;
+    items.extensions = hasViews ? VIEWS : undefined;
+    if (!hasViews || !prefix) return;
+    const message = `has views, whose calls to its tools will fail, since they know nothing of the prefix "${prefix}". Mount it without one.`;
+    supplier.server.warnings.addForeign({ code: 'VIEW_BEHIND_PREFIX', where, message });
   }
 
   async #retryLater(): Promise<void> {

@@ -24,10 +24,12 @@ export interface UpstreamRequest extends Omit<ServerRequest, 'caller'> {
 export interface InstanceOwner {
   readonly source: Source;
   readonly settings: Settings;
+  /** What the server is told of a caller's capabilities. */
+  passedOn(capabilities: ClientCapabilities): ClientCapabilities;
   warn(message: string): void;
 }
 
-/** Keeps only the capabilities for answering questions, since a mounted server can use no others of a caller's. */
+/** Keeps only the capabilities for answering questions. */
 export function askable({ elicitation, sampling, roots }: ClientCapabilities): ClientCapabilities {
   return { ...(elicitation && { elicitation }), ...(sampling && { sampling }), ...(roots && { roots: {} }) };
 }
@@ -128,7 +130,7 @@ export class ServerInstance implements UpstreamListener {
   #request(connection: Connection, request: UpstreamRequest, held: HeldRequest): Promise<JsonObject> {
     const { method, mirrored } = request;
     const { client, server } = held.call;
-    const caller = { capabilities: askable(client.capabilities), logLevel: client.logLevel };
+    const caller = { capabilities: this.owner.passedOn(client.capabilities), logLevel: client.logLevel };
     const send = async (params: JsonObject) => {
       const result = await connection.request({ method, params, mirrored, caller }, held);
       return checkedResult(method, result, connection.isModern, this.owner.settings);

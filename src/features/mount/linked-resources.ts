@@ -16,7 +16,7 @@ export interface LinkGiver {
 }
 
 /** Whether a URI is that of a resource or fits a template, even with a value that the template refuses. */
-function covers(key: string, uri: string, template?: UriTemplate): boolean {
+export function covers(key: string, uri: string, template?: UriTemplate): boolean {
   if (!key.includes('{')) return hrefOf(key) === hrefOf(uri);
   try {
     const matcher = template ?? new UriTemplate(key);

@@ -9,6 +9,7 @@ import { unsealResult } from '../../mcp/eras/modern.js';
 import type { ItemSupplier } from '../../mcp/feature.js';
 import type { HeldRequest } from '../../mcp/questions/held-request.js';
 import { HeldRequests, type HeldWork } from '../../mcp/questions/held-requests.js';
+import { VIEWS_EXTENSION } from '../../mcp/view-link.js';
 import type { JsonObject } from '../../util/json.js';
 import { CatalogSync } from './catalog-sync.js';
 import type { Source } from './channel.js';
@@ -18,6 +19,7 @@ import { MountedItems } from './mounted-items.js';
 import type { MountOptions } from './options.js';
 import { sourceOf } from './source.js';
 import { type ItemUpstream, resourceItem } from './upstream-items.js';
+import { viewing, VIEWS } from './views.js';
 
 /**
  * The capabilities declared to a server that all callers share. Roots are left out, since the server would apply one
@@ -39,6 +41,8 @@ export class Mount implements ItemUpstream, InstanceOwner, LinkGiver {
   readonly links: LinkedResources;
   readonly #isOptional: boolean;
   readonly #isFactory: boolean;
+  /** Whether the server hears that its client shows views. It may then give less text, so the app must ask for this. */
+  readonly #asksForViews: boolean;
   /** The instance whose lists fill the catalog. It takes every call too, unless the mount has a factory. */
   readonly #main: ServerInstance;
   readonly #bySession = new WeakMap<Session, ServerInstance>();
@@ -57,8 +61,13 @@ export class Mount implements ItemUpstream, InstanceOwner, LinkGiver {
     this.source = sourceOf(options, settings);
     this.#isOptional = options.optional ?? false;
     this.#isFactory = this.source.kind === 'factory';
+    this.#asksForViews = supplier.server.declares(VIEWS_EXTENSION);
     // Servers list some tools only for a client that can be asked.
-    const capabilities = this.#isFactory ? { ...SHARED_CAPABILITIES, roots: {} } : SHARED_CAPABILITIES;
+    const capabilities = {
+      ...SHARED_CAPABILITIES,
+      ...(this.#isFactory && { roots: {} }),
+      ...(this.#asksForViews && { extensions: VIEWS }),
+    };
     this.#main = new ServerInstance(this, capabilities, () => this.#sync.refresh());
     this.#heldRequests = new HeldRequests(settings.limits, 'mount', NO_LONGER_WAITS);
     this.items = new MountedItems(registry, this.prefix);
@@ -109,6 +118,10 @@ export class Mount implements ItemUpstream, InstanceOwner, LinkGiver {
     this.links.note(this, result, call);
   }
 
+  passedOn(capabilities: ClientCapabilities): ClientCapabilities {
+    return { ...askable(capabilities), ...(this.#asksForViews && viewing(capabilities)) };
+  }
+
   itemAt(uri: string): ResourceItem {
     return resourceItem(this, uri, { uri, name: uri });
   }
@@ -138,7 +151,7 @@ export class Mount implements ItemUpstream, InstanceOwner, LinkGiver {
   }
 
   #make({ client }: McpCall): ServerInstance {
-    const instance = new ServerInstance(this, askable(client.capabilities));
+    const instance = new ServerInstance(this, this.passedOn(client.capabilities));
     this.#fromFactory.add(instance);
     return instance;
   }

@@ -2,7 +2,7 @@ import type { ItemKind } from '../../api/built-ins.js';
 import type { ItemRegistry } from '../../mcp/catalog/item-registry.js';
 import type { ItemChange, LateItems } from '../../mcp/catalog/item-table.js';
 import type { Item } from '../../mcp/catalog/items.js';
-import { toJson } from '../../util/json.js';
+import { type JsonObject, toJson } from '../../util/json.js';
 
 type Key = Pick<Item, 'kind' | 'key'>;
 
@@ -14,6 +14,7 @@ const idOf = ({ kind, key }: Key) => `${kind} ${key}`;
 export class MountedItems implements LateItems {
   /** The kinds of which the server may have items that it has not listed yet. */
   readonly awaited = new Set<ItemKind>(['tool', 'prompt', 'resource']);
+  extensions: JsonObject | undefined;
   #offered = new Map<string, Item>();
   readonly #listed = new Map<string, Item>();
   readonly #withheld = new Map<string, Key & { isRemoved: boolean; isKnown: boolean }>();

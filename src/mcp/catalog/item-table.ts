@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../util/json.js';
 import type { ItemKind } from '../../api/built-ins.js';
 import { Problems } from '../../common/problems.js';
 import type { Item } from './items.js';
@@ -10,6 +11,8 @@ export type ItemChange = 'enable' | 'disable' | 'remove';
 
 /** A source whose items come and go. What the app does to their keys must hold whenever they come. */
 export interface LateItems {
+  /** The extensions that its items need to have declared. */
+  readonly extensions: JsonObject | undefined;
   /** What their keys start with, while it has not said which of a kind it has. */
   awaitedPrefix(kind: ItemKind): string | undefined;
   /** Whether it has an item under a key, even one that is not in the table. */

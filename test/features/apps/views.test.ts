@@ -41,7 +41,7 @@ async function throughTheBridge(module: ModuleLike, era: string) {
 
 async function throughAMount(module: ModuleLike, era: string) {
   const { url } = await listen(module);
-  return overHttp({ imports: [mount({ url })], extensions: EXTENSIONS }, era);
+  return overHttp({ imports: [mount({ url })] }, era);
 }
 
 describe.each(ERAS)('in %s', (era) => {
