@@ -85,10 +85,10 @@ export const JOBS = {
     settings: { ...hosted, hasRows: true, tools: 2 },
     contenders: { ...servers(MODERN), [OURS]: ours('rows'), [SDK2]: run('peers/sdk2-rows.mjs') },
     trials: [
-      { workload: 'rows', warmUp: 5000, rows: [cpu('200 rows', { claim: ROWS, less: 2.5 })] },
+      { workload: 'rows', rows: [cpu('200 rows', { claim: ROWS, less: 2.5 })] },
       {
         workload: 'typedRows',
-        warmUp: 2000,
+        warmUp: 4000,
         rows: [cpu('200 rows, with output', { claim: ROWS, less: 2, ...floorTimes(1.25) })],
       },
     ],
