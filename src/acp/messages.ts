@@ -46,6 +46,9 @@ export function protocolOf(version: unknown): AcpProtocol | undefined {
   return version === 1 ? 'acp' : version === 2 ? 'acp2' : undefined;
 }
 
+/** The v2 update that says that a turn is running. */
+export const RUNNING = Object.freeze({ sessionUpdate: 'state_update', state: 'running' });
+
 /** Whether a v2 state says that a turn is under way. */
 export const isBusyState = (state: unknown): boolean => state === 'running' || state === 'requires_action';
 

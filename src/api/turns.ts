@@ -15,7 +15,7 @@ export interface TurnEnd {
 /** Prompts the agent through the later handlers. Without an argument it sends the prompt as it came. */
 export type NextTurn = (prompt?: PromptInput) => Promise<TurnEnd>;
 
-/** What a stream of text is: the agent's answer, its reasoning, or the output of a command that it ran. */
+/** What a stream of text is: the agent's answer, its reasoning, or the output of its commands and other tools. */
 export type TextKind = 'message' | 'thought' | 'terminal';
 
 /** The options of `@Command`. */

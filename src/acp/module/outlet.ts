@@ -1,7 +1,7 @@
 import type { Exchange, Port } from '../../rpc/port.js';
 import type { Awaitable } from '../../util/awaitable.js';
 import { isObject, type JsonObject } from '../../util/json.js';
-import { isBusyState, sessionIdOf, unknownSession } from '../messages.js';
+import { isBusyState, RUNNING, sessionIdOf, unknownSession } from '../messages.js';
 import type { Neighbours } from '../pipeline/component.js';
 import type { Loss } from '../pipeline/loss.js';
 import type { Notice } from '../turns/text-rewriting.js';
@@ -76,15 +76,15 @@ export class Outlet implements Port {
     port.notify(method, update === params.update ? params : { ...params, update });
   }
 
-  /** A v2 state as the client gets it. The end of a turn has the reason that `ctx.endTurn` gave. */
+  /** A v2 state as the client gets it. The end of a turn has the reason that the module gave it, if any. */
   #state(session: AcpSession, port: Port, update: JsonObject): JsonObject {
-    const { id: sessionId, isShownBusy, endsAs: stopReason } = session;
+    const { id: sessionId, isShownBusy, ending } = session;
     session.isShownBusy = isBusyState(update.state);
-    if (!stopReason || update.state !== 'idle' || (!isShownBusy && update.stopReason == null)) return update;
+    if (!ending || update.state !== 'idle' || (!isShownBusy && update.stopReason == null)) return update;
     // A client that has not stopped a turn takes `idle` for its end only if it has seen it running.
-    if (!isShownBusy) port.notify(UPDATE, { sessionId, update: { sessionUpdate: 'state_update', state: 'running' } });
-    session.endsAs = undefined;
+    if (!isShownBusy) port.notify(UPDATE, { sessionId, update: RUNNING });
+    session.ending = undefined;
     const { error: _error, ...rest } = update;
-    return { ...rest, stopReason };
+    return { ...rest, stopReason: ending.stopReason };
   }
 }

@@ -45,9 +45,10 @@ export class PromptCall extends AcpCall {
     return (this.isWrapped || this.endpoint.protocol === 'acp') && !this.session?.calls.has(this);
   }
 
-  beginTurn(): void {
+  beginTurn(): Awaitable<void> {
+    const begun = this.session?.beginTurn(this.sessionId);
     this.isUnderWay = true;
-    if (this.session) this.session.isStopped = false;
+    return begun;
   }
 
   turnAround(attempt: Attempt): WrappedTurn | undefined {
@@ -112,13 +113,13 @@ export class PromptCall extends AcpCall {
       endpoint.neighbours.agent.notify('session/cancel', { sessionId });
     }
     const hasEndedHere = this.hasEndedHere(error);
-    const endsAs = this.isUnderWay && sessionId === session?.id ? session?.endsAs : undefined;
+    const endsAs = session?.ending?.prompt === this ? session.ending.stopReason : undefined;
     const stopReason = !error || hasEndedHere || error.code === ErrorCode.cancelled ? endsAs : undefined;
     // In v2 only a turn has a stop reason, so a prompt that `ctx.endTurn` came before is accepted for an empty one.
-    const needsTurn = isV2 && error && stopReason && !this.isInTurn && !session?.isBusy;
-    if (session && endsAs && (!isV2 || (error && !stopReason))) session.endsAs = undefined;
+    const needsTurn = isV2 && error && stopReason && session?.ending?.isOwn && !this.isInTurn && !session.isBusy;
+    if (session && endsAs && (!isV2 || (error && !stopReason))) session.ending = undefined;
 
-    if (needsTurn && session) {
+    if (needsTurn) {
       const params = { prompt: valueAt(this.params, 'prompt') };
       const prompt = { attempt: this.attempt, params, replied: this.#replied.promise };
       exchange.resolve({ messageId: acceptPrompt(this, session, prompt, () => undefined) });

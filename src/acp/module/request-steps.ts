@@ -34,11 +34,16 @@ function setUpStep(call: AcpCall, session: AcpSession, chain: Step): Step {
   const { endpoint, method } = call;
   const { menu } = session;
   if (isObject(call.params)) session.setUpParams = call.params;
+  const conversation = call.sessionId === undefined ? undefined : session.conversationOf(call.sessionId);
   const withMenu: Step = (params, attempt) =>
     menu.addOwn(call).then(() => chain(menu.takeInitialValues(params), attempt));
   const step = hasOwnMenu(call) && !session.parent ? withMenu : chain;
-  const started: Step = (params, attempt) => andThen(session.scope.start(), () => step(params, attempt));
+  const started: Step = (params, attempt) => {
+    if (conversation) conversation.isSettingUp = true;
+    return andThen(session.scope.start(), () => step(params, attempt));
+  };
   const settled = finishing(started, (error, result) => {
+    if (conversation) conversation.isSettingUp = false;
     if (!error) endpoint.sawReply(call, result);
     return endpoint.sessions.settle(session, !error, call);
   });

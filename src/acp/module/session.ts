@@ -27,6 +27,15 @@ export interface Dependant {
   close(): Awaitable<unknown>;
 }
 
+/** A stop reason that takes the place of the agent's. */
+interface Ending {
+  readonly stopReason: StopReason;
+  /** The prompt whose turn it is, unless that has had its reply. */
+  readonly prompt: PromptCall | undefined;
+  /** Whether `ctx.endTurn` gave it, and not the client's Stop. */
+  readonly isOwn: boolean;
+}
+
 /** What users' services are told of a session, given the params of its set-up. */
 export function sessionFrom(id: string | undefined, params: unknown): Session {
   const [cwd, directories] = [valueAt(params, 'cwd'), valueAt(params, 'additionalDirectories')];
@@ -61,8 +70,8 @@ export class AcpSession {
   replaces: AcpSession | undefined;
   /** The span of its latest prompt. */
   turnSpan: Span | undefined;
-  /** The reason that `ctx.endTurn` gave, until the client is told. */
-  endsAs: StopReason | undefined;
+  /** How its turn ends, whatever the agent says, until the client is told. */
+  ending: Ending | undefined;
   /** Whether its latest turn was stopped. */
   isStopped = false;
   /** Whether the last v2 state that went to the client says that a turn is under way. */
@@ -106,7 +115,7 @@ export class AcpSession {
 
   /** Whether the editor knows nothing of a cancellation of its turn. */
   get isStoppedUnseen(): boolean {
-    return this.parent !== undefined || this.endsAs !== undefined;
+    return this.parent !== undefined || this.ending?.isOwn === true;
   }
 
   /** Whether a v2 turn is under way, on either side of the module. */
@@ -135,16 +144,25 @@ export class AcpSession {
     this.forget();
   }
 
+  /** Call just before a prompt gets under way. Text that was said between turns has had no end until now. */
+  beginTurn(id: string | undefined): Awaitable<void> {
+    this.isStopped = false;
+    if (this.#hasOpenTurn) return;
+    this.ending = undefined;
+    if (id !== undefined && this.text?.hasMessage(id)) return this.text.endMessage(id);
+  }
+
   /** Takes the client's Stop: for its turn, children and all; or, given a child's id, for that child's alone. */
   cancelTurn(id = this.id): void {
-    if (id === this.id) this.endsAs = undefined;
+    // The agent may have finished, but Stop can still cut short the rewriting of its answer.
+    if (id === this.id) this.ending = this.text && this.#hasOpenTurn ? this.#endingAs('cancelled', false) : undefined;
     this.#cancel(id);
   }
 
   /** Ends the turn that is under way, from within the module. The prompts that wait for it go on. */
   endTurn(stopReason: StopReason): void {
     if (this.isStopped || !this.#hasOpenTurn) return;
-    [this.endsAs, this.isStopped] = [stopReason, true];
+    [this.ending, this.isStopped] = [this.#endingAs(stopReason, true), true];
     const calls = [...this.calls].filter((call) => !(call instanceof PromptCall) || call.isUnderWay);
     this.endpoint.neighbours.agent.notify('session/cancel', { sessionId: this.id });
     this.#cancel(this.id, calls);
@@ -187,6 +205,11 @@ export class AcpSession {
 
   get #hasOpenTurn(): boolean {
     return this.isBusy || this.prompts.some(({ isUnderWay }) => isUnderWay);
+  }
+
+  #endingAs(stopReason: StopReason, isOwn: boolean): Ending {
+    const prompt = this.prompts.find(({ isUnderWay, sessionId }) => isUnderWay && sessionId === this.id);
+    return { stopReason, prompt, isOwn };
   }
 
   #cancel(id: string | undefined, calls = [...this.calls]): void {

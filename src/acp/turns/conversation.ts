@@ -1,6 +1,6 @@
 import { type Deferred, deferred, unlessAborted } from '../../util/awaitable.js';
 import type { JsonObject } from '../../util/json.js';
-import { isBusyState } from '../messages.js';
+import { isBusyState, RUNNING } from '../messages.js';
 import type { WrappedTurn } from './wrapped-turn.js';
 
 /** Whether an update repeats what the agent was prompted with. */
@@ -17,6 +17,9 @@ export class Conversation {
   readonly echoed = new Set<unknown>();
   /** By the id that the agent gave a prompt, the id that the editor knows; `null` if the editor never saw it. */
   readonly aliases = new Map<unknown, string | null>();
+  /** Whether the session is being loaded or resumed, which may happen during a turn. */
+  isSettingUp = false;
+  #isReplaying = false;
   #idle: Deferred<void> | undefined;
 
   get isAgentBusy(): boolean {
@@ -30,9 +33,15 @@ export class Conversation {
 
   /** An update of the agent's as the editor should get it, if at all. */
   fromAgent(update: JsonObject): JsonObject | undefined {
-    if (update.sessionUpdate === 'state_update') this.#noteState(update.state);
+    const isState = update.sessionUpdate === 'state_update';
+    if (isState) this.#noteState(update.state);
     if (isEcho(update) && update.messageId != null) this.echoed.add(update.messageId);
-    const passed = this.turn ? this.turn.fromWithin(update) : update;
+    // A history begins with what the user said, and is no part of the answer that is under way.
+    this.#isReplaying =
+      this.isSettingUp && update.sessionUpdate !== 'replay_complete' && (this.#isReplaying || isEcho(update));
+    let passed = this.turn && (isState || !this.#isReplaying) ? this.turn.fromWithin(update) : update;
+    // An editor that rebuilds its view must be told the state, though it is no news.
+    if (isState && this.isSettingUp) passed ??= RUNNING;
     return passed && isEcho(passed) ? this.#underAlias(passed) : passed;
   }
 

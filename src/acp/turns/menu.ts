@@ -68,6 +68,7 @@ export class Menu {
     this.#agentCommands = listIn(reply, 'availableCommands') ?? this.#agentCommands;
     this.#modes = listIn(valueAt(reply, 'modes'), 'availableModes') ?? this.#modes;
     this.modeId = valueAt(reply, 'modes', 'currentModeId') ?? this.modeId;
+    if (isSetUp) this.#warnOfHidden();
     const listsCommands = isSetUp && this.#commands.size > 0 && this.endpoint.protocol === 'acp2';
     if (this.#options.size === 0 && !listsCommands) return reply;
     return {
@@ -127,6 +128,14 @@ export class Menu {
     const reply = send(this.endpoint.fromClient, 'session/set_mode', params, call.attempt.signal);
     call.leaveQueue();
     await reply;
+  }
+
+  #warnOfHidden(): void {
+    for (const id of this.agentOptions.map(optionIdOf)) {
+      const where = this.#options.get(id)?.declared.route.target.where;
+      const message = `${where ?? ''} hides the agent's own option "${String(id)}". Give it another \`id\` to show both.`;
+      if (where) this.endpoint.app.settings.logger.warn({}, message);
+    }
   }
 
   get #showsModes(): boolean {

@@ -93,19 +93,15 @@ function whenItsTurn(call: PromptCall, session: AcpSession, sessionId: string): 
     await unlessAborted(Promise.all(earlier), signal);
     if (session.hooks) await unlessAborted(session.hooks.run(), signal);
     if (isAgentBusy()) await conversation.whenAgentIdle(signal);
-    call.beginTurn();
+    await call.beginTurn();
   })();
 }
 
 /** The whole chain of a prompt, given that of its handlers. */
 export function promptStep(call: PromptCall, chain: Step): Step {
   const { endpoint, session, sessionId } = call;
-  if (endpoint.position === 'client' || session?.parent || endpoint.app.router.turns.all.length === 0) {
-    return (params, attempt) => {
-      call.beginTurn();
-      return chain(params, attempt);
-    };
-  }
+  if (endpoint.position === 'client' || session?.parent || endpoint.app.router.turns.all.length === 0)
+    return (params, attempt) => andThen(call.beginTurn(), () => chain(params, attempt));
   const typed = commandIn(call);
   const step = typed ? commandStep(call, typed, chain) : chain;
   if (!session || sessionId === undefined) return step;

@@ -20,7 +20,7 @@ interface OpenStream {
   readonly sessionId: string;
   /** Makes the params that carry a piece of its text, in the likeness of the latest that came. */
   carry: (text: string) => Notice;
-  /** A message's first update. */
+  /** The update that began it. */
   readonly first?: JsonObject;
   /** Keeps the bytes of a character that a chunk of terminal output ended in. */
   decoder?: StringDecoder;
@@ -66,6 +66,10 @@ export class TextRewriting {
   /** Resolves when the update has gone on, or as much of it as the methods let go. */
   take(notice: Notice): Promise<void> {
     return this.#inOrder(() => this.#take(notice));
+  }
+
+  hasMessage(sessionId: string): boolean {
+    return this.#open.has(sessionId);
   }
 
   /** Ends the message that is under way. */
@@ -138,9 +142,22 @@ export class TextRewriting {
     const key = JSON.stringify([sessionId, toolCallId]);
     const meta = isObject(update._meta) ? update._meta : {};
     const fields = OUTPUT_IN_META.filter((field) => typeof valueAt(meta, field, 'data') === 'string');
-    const isCommand = this.#toolCalls.get(sessionId, update)?.kind === 'execute' || this.#open.has(key);
+    const item = update.sessionUpdate === 'tool_call_content_chunk' ? valueAt(update, 'content', 'content') : undefined;
+    if (isText(item)) {
+      const carry = (text: string) =>
+        changed(notice, { content: { ...(update.content as JsonObject), content: { ...item, text } } });
+      return this.#stream(key, notice, 'terminal', carry).stream.write(item.text);
+    }
+    // What is still held would follow the content that replaces it.
+    if (
+      update.content != null &&
+      fields.length === 0 &&
+      isText(valueAt(this.#open.get(key)?.first, 'content', 'content'))
+    )
+      await this.#end(key);
     const rest = { ...update };
-    for (const field of isCommand || fields.length > 0 ? ['content', 'rawOutput'] : [])
+    // The call's kind is no guide: Codex files `cat` under `read`, and `grep` under `search`.
+    for (const field of ['content', 'rawOutput'])
       if (update[field] != null) rest[field] = await this.#rewriteOutput(notice, update[field], field === 'rawOutput');
     if (fields.length > 0) rest._meta = Object.fromEntries(Object.entries(meta).filter(([at]) => !fields.includes(at)));
 
@@ -186,7 +203,7 @@ export class TextRewriting {
     return rewritten;
   }
 
-  /** Rewrites the text blocks in a command's result. `rawOutput` has no set shape, so there it is every string. */
+  /** Rewrites the text blocks in a tool call's result. `rawOutput` has no set shape, so there it is every string. */
   async #rewriteOutput(notice: Notice, value: unknown, isRaw: boolean): Promise<unknown> {
     if (typeof value === 'string') return isRaw ? this.#rewriteWhole(notice, 'terminal', [value]) : value;
     if (isText(value)) return { ...value, text: await this.#rewriteWhole(notice, 'terminal', [value.text]) };

@@ -10,7 +10,7 @@ import type { TurnLink } from '../../router/call.js';
 import { deferred, mayGoUnawaited, within } from '../../util/awaitable.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
 import { FLUSH_MS } from '../agent/turn-runner.js';
-import { blocksOf } from '../messages.js';
+import { blocksOf, RUNNING } from '../messages.js';
 import type { PromptCall } from '../module/prompt-call.js';
 import { Answer } from './answer.js';
 import { type Conversation, isEcho } from './conversation.js';
@@ -18,8 +18,6 @@ import { MessageBreaks } from './message-breaks.js';
 
 /** Calls the method of an `@OnTurn` or a `@Command`. */
 export type TurnMethod = (attempt: Attempt, next: NextTurn) => unknown;
-
-const RUNNING = { sessionUpdate: 'state_update', state: 'running' };
 
 /**
  * One run of an `@OnTurn` or a `@Command` method. It makes one turn of any number of answers, as a proxy of its own
@@ -191,7 +189,7 @@ export class WrappedTurn {
 
   async #end(ending: JsonObject | undefined, error?: unknown): Promise<void> {
     const { call, conversation } = this;
-    const isStopped = this.attempt.abortReason !== undefined && call.session?.endsAs === undefined;
+    const isStopped = this.attempt.abortReason !== undefined && !call.session?.ending?.isOwn;
     const isRefused = !ending || (this.#isV2 && isStopped);
     const isInserted = this.#isV2 && !this.#isRetry && (this.#acceptedAs !== undefined || !isRefused);
     if (isInserted) this.begin();

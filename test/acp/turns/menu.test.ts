@@ -48,8 +48,7 @@ class Nobody {
   }
 }
 
-function behind(providers: any[], greeting: any) {
-  const logger = memoryLogger();
+function behind(providers: any[], greeting: any, logger = memoryLogger()) {
   const proxies = [createServer(moduleOf(providers), { logger })];
   return withRawAgent(greeting, { around: (agent) => createConductor({ proxies, agent, logger }) });
 }
@@ -279,4 +278,16 @@ test('a v1 agent’s modes stay within reach, since an editor that has options h
     agent.answer('session/set_mode', {}),
   ]);
   expect([configOptions[0].currentValue, params]).toEqual(['auto', { sessionId: 's', modeId: 'auto' }]);
+});
+
+test('an option that hides one of the agent’s is logged', async () => {
+  const logger = memoryLogger();
+  const { agent, client } = await behind([Tone], V1, logger);
+  const configOptions = [{ id: 'tone', name: 'Theirs', type: 'select', currentValue: 'a', options: [] }];
+  const [session] = await Promise.all([
+    client.newSession(),
+    agent.answer('session/new', { sessionId: 's', configOptions }),
+  ]);
+  expect(session.response.configOptions).toMatchObject([{ name: 'Tone' }]);
+  expect(logger.lines).toEqual([expect.stringContaining('Tone.tone hides the agent\'s own option "tone"')]);
 });

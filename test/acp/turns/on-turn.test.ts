@@ -338,6 +338,37 @@ describe('on the wire of v2', () => {
     expect(users()).toEqual([{ id, role: 'user', content: [{ type: 'text', text: 'replayed' }] }]);
   });
 
+  test('a resume during a turn gets the history and the state, and the answer is not mixed with them', async () => {
+    const texts: string[] = [];
+    const noting = wrapping(
+      async (_prompt, ctx, next) => void (await ctx.say('Wait.'), texts.push((await next()).text)),
+    );
+    const { session, agent, echo, client } = await behind(noting);
+    const turn = session.prompt('go');
+    await agent.answer('session/prompt', { messageId: 'm1' });
+    for (const update of [state('running'), chunk('live', 'a')]) agent.update('s', update);
+    await agent.request('_flush', { sessionId: 's' });
+    const seen: string[] = [];
+    session.onUpdate((update: any) => seen.push(update.state ?? update.sessionUpdate));
+    const resuming = client.request('session/resume', {
+      sessionId: 's',
+      cwd: '/work',
+      replayFrom: { type: 'start' },
+    } as any);
+    const { id } = await agent.next('session/resume');
+    echo('m0', 'earlier');
+    for (const update of [chunk('history', 'h'), { sessionUpdate: 'replay_complete' }, state('running')])
+      agent.update('s', update);
+    agent.send({ id, result: {} });
+    await resuming;
+    agent.update('s', state('idle', { stopReason: 'end_turn' }));
+    await turn.result;
+    expect([seen, texts]).toEqual([
+      ['user_message', 'agent_message_chunk', 'replay_complete', 'running', 'idle'],
+      ['live'],
+    ]);
+  });
+
   test('an answer that ends before its reply is still followed', async () => {
     const { session, agent, answer } = await behind(twice());
     const turn = session.prompt('go');

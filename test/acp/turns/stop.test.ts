@@ -1,8 +1,19 @@
-import { createAgent, NoInput, OnNotification, OnRequest, OnStop, OnTurn, Service, Tool } from 'ferrule';
+import {
+  createAgent,
+  createConductor,
+  createServer,
+  NoInput,
+  OnNotification,
+  OnRequest,
+  OnStop,
+  OnTurn,
+  Service,
+  Tool,
+} from 'ferrule';
 import { describe, expect, test } from 'vitest';
-import { prompt } from '../../support/acp-messages.js';
+import { chunk, prompt, V1 } from '../../support/acp-messages.js';
 import { moduleOf } from '../../support/modules.js';
-import { openClient } from '../../support/raw-acp.js';
+import { openClient, withRawAgent } from '../../support/raw-acp.js';
 import { askPermission, proxied, stopped } from '../../support/turns.js';
 import { gate, until } from '../../support/waiting.js';
 
@@ -249,4 +260,25 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
       expect(() => earlier.endTurn('done')).toThrow('takes one of end_turn, max_tokens');
     });
   });
+});
+
+test('of two prompts that the agent has, ctx.endTurn gives its reason to the first, whichever ends first', async () => {
+  @Service()
+  class Ender {
+    @OnNotification('session/update')
+    end(_params: any, ctx: any) {
+      ctx.endTurn('refusal');
+    }
+  }
+  const proxies = [createServer(moduleOf([Ender]))];
+  const { agent, client, newSession } = await withRawAgent(V1, {
+    around: (command) => createConductor({ proxies, agent: command }),
+  });
+  await newSession();
+  const replies = ['a', 'b'].map((text) => client.request('session/prompt', prompt('s', text) as any));
+  const prompts = [await agent.next('session/prompt'), await agent.next('session/prompt')];
+  agent.update('s', chunk('bad'));
+  await agent.next('session/cancel');
+  for (const { id } of prompts.reverse()) agent.send({ id, result: { stopReason: 'cancelled' } });
+  expect(await Promise.all(replies)).toEqual([{ stopReason: 'refusal' }, { stopReason: 'cancelled' }]);
 });

@@ -166,10 +166,10 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
     expect([(await turn.result).stopReason, (await chain.prompt('next')).text]).toEqual(['cancelled', 'next']);
   });
 
-  test('a command’s result is rewritten only on request', async () => {
+  test.each(['execute', 'read'])('the result of a call of kind %s is rewritten only on request', async (kind) => {
     const content = [{ type: 'content', content: { type: 'text', text: 'out' } }];
     const agent = ({ update }: any) => {
-      update(toolCall({ kind: 'execute' }));
+      update(toolCall({ kind }));
       update({
         sessionUpdate: 'tool_call_update',
         toolCallId: 't',
@@ -183,6 +183,36 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
       content: [{ content: { text: 'terminal(out)' } }],
       rawOutput: { stdout: 'terminal(raw)', code: 0 },
     });
+  });
+
+  test('Stop while a method is still at work ends the turn as cancelled, though the agent had finished', async () => {
+    const isWorking = gate();
+    const slow = rewriting(async function* (chunks, ctx) {
+      for await (const text of chunks) {
+        if (text === 'slow') await (isWorking.open(), stopped(ctx.signal));
+        ctx.signal.throwIfAborted();
+        yield text;
+      }
+    });
+    const chain = await proxied([slow], { protocolVersion });
+    const turn = (await chain.newSession()).prompt('slow');
+    await isWorking;
+    await new Promise(setImmediate);
+    turn.cancel();
+    expect([await turn.result, await chain.prompt('next')]).toEqual([
+      { stopReason: 'cancelled' },
+      { stopReason: 'end_turn', text: 'next' },
+    ]);
+  });
+
+  test('what was said between turns ends before the next prompt is sent', async () => {
+    let say: any;
+    const chain = await proxied([framing()], { protocolVersion, agent: (agent) => ({ say } = agent).say(agent.text) });
+    await chain.prompt('one');
+    say('late');
+    await new Promise(setImmediate);
+    await chain.prompt('two');
+    expect(chain.shown('agent_message_chunk').map(textOf)).toEqual(['message(one)', 'message(late)', 'message(two)']);
   });
 
   test('works in a client', async () => {
@@ -255,4 +285,16 @@ test('a replay is rewritten before its reply, and text of an unknown session goe
   agent.send({ id, result: {} });
   expect((await loading).updates).toEqual([chunk('message(ab)')]);
   expect(logger.lines).toEqual(['session/update was dropped: Session not found: stranger']);
+});
+
+test('the chunks of a v2 tool call’s content are one stream', async () => {
+  const item = (text: string) => ({ type: 'content', content: { type: 'text', text } });
+  const agent = ({ update }: any) => {
+    update({ sessionUpdate: 'tool_call_update', toolCallId: 't', title: 'Run' });
+    for (const text of 'ab') update({ sessionUpdate: 'tool_call_content_chunk', toolCallId: 't', content: item(text) });
+    update({ sessionUpdate: 'tool_call_update', toolCallId: 't', status: 'completed', content: [item('all')] });
+  };
+  const chain = await proxied([framing(['terminal'])], { protocolVersion: 2, agent });
+  await chain.prompt('go');
+  expect(chain.shown().flatMap(({ content }) => content ?? [])).toEqual([item('terminal(ab)'), item('terminal(all)')]);
 });
