@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, test } from 'vitest';
+import { PAGE } from '../features/apps/pages.js';
 import { MODERN } from '../support/mcp-messages.js';
 import { officialClient } from '../support/official-client.js';
 import { ferrule, folder, project } from './helpers.js';
@@ -27,7 +28,7 @@ test('check finds a page that is missing or not bundled, without starting the ap
 });
 
 test.each([[[]], [['--start']]])('check %j finds nothing in a sound view', async (flags) => {
-  const files = { 'app.ts': WITH_VIEW, 'ui/page.html': '<script>send("ui/initialize")</script>' };
+  const files = { 'app.ts': WITH_VIEW, 'ui/page.html': PAGE };
   expect(await check(files, ...flags)).toEqual({ code: 0, found: [] });
 });
 
@@ -56,12 +57,11 @@ test('check finds the mistakes in links that were written by hand', async () => 
 });
 
 test('a built program serves its view once the project is gone', async () => {
-  const text = '<script>send("ui/initialize")</script>';
-  const cwd = project({ 'app.ts': WITH_VIEW, 'ui/page.html': text });
+  const cwd = project({ 'app.ts': WITH_VIEW, 'ui/page.html': PAGE });
   const program = join(folder(), 'app.mjs');
   expect((await ferrule(['build', 'app.ts', '--out', program], { cwd })).stdout).toContain(join('ui', 'page.html'));
   rmSync(join(cwd, 'ui'), { recursive: true });
   const client = await officialClient(new StdioClientTransport({ command: process.execPath, args: [program] }), MODERN);
   const uri = (await client.listTools()).tools[0]._meta!['ui/resourceUri'] as string;
-  expect((await client.readResource({ uri })).contents).toMatchObject([{ text }]);
+  expect((await client.readResource({ uri })).contents).toMatchObject([{ text: PAGE }]);
 });

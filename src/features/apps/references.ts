@@ -1,4 +1,4 @@
-// Finds what a page loads, as far as its text shows. An address that a script computes is out of sight.
+// Finds what a page loads and runs, as far as its text shows. An address that a script computes is out of sight.
 import type { ViewCsp } from './options.js';
 
 /** Something that a page loads, and the list of the CSP that must allow it. */
@@ -9,13 +9,23 @@ export interface Reference {
   isScript?: boolean;
 }
 
+/** A script that is written in the page. */
+export interface Script {
+  code: string;
+  isModule: boolean;
+}
+
 const TOKEN =
   /<!--[^]*?(?:-->|$)|<(script|style)(\s[^>]*)?>([^]*?)(?:<\/\1|$)|<([a-z]+)((?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*)/gi;
 const ATTRIBUTE = /([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+)))?/g;
 const CSS_ADDRESS = /\/\*[^]*?(?:\*\/|$)|(?:url\(|@import\s)\s*(?:"([^"]*)"|'([^']*)'|(?!url\()([^\s"'()]+))/g;
 // An import counts only at the start of a line, since a bundle's strings may hold one too.
 const IMPORT = /^[ \t]*import\b(?:[\w\s{},*$]{1,500}?\bfrom)? *["']([^"'\n]+)["']/gm;
-const CONNECTION = /\b(?:fetch|WebSocket|EventSource)\(["'`]((?:http|ws)s?:\/\/[\w.:-]+)["'`/?]/g;
+// A call counts only if its first argument shows an origin or a path.
+const ADDRESS = String.raw`\(\s*["'\x60](?:((?:http|ws)s?://[\w.:-]+)["'\x60/?]|(\.{0,2}/[\w./-]+)["'\x60?$])`;
+const CONNECTION = new RegExp(String.raw`(?:(?<![\w$.])|window\.)(?:fetch|WebSocket|EventSource)${ADDRESS}`, 'g');
+const LATE_IMPORT = new RegExp(String.raw`(?<![\w$.])import${ADDRESS}`, 'g');
+const COMMENT_LINE = /^[ \t]*(?:\/\/|\* ).*/gm;
 const MAPPED_ADDRESS = /:\s*"([^"]+)"/g;
 const MEDIA = ['img', 'audio', 'video', 'source'];
 
@@ -26,9 +36,10 @@ function attributesOf(text: string): Partial<Record<string, string>> {
   return Object.fromEntries(pairs) as Record<string, string>;
 }
 
-/** What a page loads, in the order written. */
-export function referencesIn(html: string): Reference[] {
+/** What a page loads, and its own scripts, in the order written. */
+export function partsOf(html: string): { references: Reference[]; scripts: Script[] } {
   const found: Reference[] = [];
+  const scripts: Script[] = [];
   const add = (list: keyof ViewCsp, addresses: (string | undefined)[], isScript?: boolean) => {
     for (const address of addresses) if (address?.trim()) found.push({ address: address.trim(), list, isScript });
   };
@@ -45,10 +56,12 @@ export function referencesIn(html: string): Reference[] {
       hasImportMap = true;
       add('resourceDomains', groupsOf(body, MAPPED_ADDRESS), true);
     } else if (tag === 'script' && /^(module|.*javascript)?$/i.test(type)) {
-      const imports = groupsOf(body, IMPORT).filter((name) => !hasImportMap || /^[./]|:/.test(name));
-      add('resourceDomains', [src, ...imports], true);
-      add('connectDomains', groupsOf(body, CONNECTION));
+      const code = body.replace(COMMENT_LINE, '');
+      const imports = groupsOf(code, IMPORT).filter((name) => !hasImportMap || /^[./]|:/.test(name));
+      add('resourceDomains', [src, ...imports, ...groupsOf(code, LATE_IMPORT)], true);
+      add('connectDomains', groupsOf(code, CONNECTION));
+      if (!src) scripts.push({ code: body, isModule: /module/i.test(type) });
     }
   }
-  return found;
+  return { references: found, scripts };
 }

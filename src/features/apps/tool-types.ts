@@ -7,12 +7,14 @@ type Json<T> = T extends { toJSON(): infer Sent }
       ? { [Key in keyof T as T[Key] extends (...args: never[]) => unknown ? never : Key]: Json<T[Key]> }
       : T;
 
-/** The data of a method's result, which may be a `Content.result`. */
+/** The data of a method's result, which may be a `Content.result`. Text has none, unless the tool has an `output`. */
 type DataOf<Returned> = Returned extends { isError: true }
   ? never
   : Returned extends { structuredContent: infer Data }
     ? Data
-    : Returned;
+    : Returned extends string
+      ? Returned | undefined
+      : Returned;
 
 /** Before MCP 2026, structured content that is no object comes wrapped in one. */
 type InEitherEra<Data> = Data extends readonly unknown[] | string | number | boolean ? Data | { result: Data } : Data;

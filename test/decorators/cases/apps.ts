@@ -34,4 +34,5 @@ expectTypeOf<ToolInput<Board, 'add'>>().toEqualTypeOf<SentCard>();
 expectTypeOf<ToolInput<Board, 'one'>>().toEqualTypeOf<Record<string, never>>();
 expectTypeOf<ToolOutput<Board, 'one'>>().toEqualTypeOf<SentCard>();
 expectTypeOf<ToolOutput<Board, 'add'>>().toEqualTypeOf<SentCard[] | { result: SentCard[] }>();
+expectTypeOf<undefined>().toExtend<ToolOutput<{ say(): Promise<string> }, 'say'>>();
 expectTypeOf<ToolOutput<Board, 'whole'>>().toEqualTypeOf<{ card: SentCard }>();

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { Prompt, Resource, Tool } from 'ferrule';
 import { AppOnly, View } from 'ferrule/apps';
 import { describe, expect, test } from 'vitest';
@@ -64,6 +66,8 @@ describe('what a page loads', () => {
     ['<img alt="a > b" src=http://localhost:5173/a.png>', 'http://localhost:5173', 'resourceDomains'],
     ['<script>fetch(`https://a.com/${path}`)</script>', 'https://a.com', 'connectDomains'],
     ["<script>new WebSocket('wss://a.com:8443')</script>", 'wss://a.com:8443', 'connectDomains'],
+    ['<script>window.fetch(\n  "https://a.com/a")</script>', 'https://a.com', 'connectDomains'],
+    ['<script>import("https://a.com/d3.js")</script>', 'https://a.com', 'resourceDomains'],
     ['<iframe src="https://a.com/embed"></iframe>', 'https://a.com', 'frameDomains'],
     ['<base href="https://a.com/">', 'https://a.com', 'baseUriDomains'],
   ])('must be in its CSP: %j', async (markup, origin, list) => {
@@ -93,6 +97,7 @@ describe('what a page loads', () => {
   test.each([
     '<script type="module" src="/assets/index.js"></script>',
     '<script type="module">import { App } from "@modelcontextprotocol/ext-apps";</script>',
+    '<script type="module">await import("./chunk-1.js")</script>',
     '<link rel="stylesheet" href="./style.css">',
     '<img src="file:///C:/logo.png">',
   ])('must be inside it, or on the web: %j', async (markup) => {
@@ -101,6 +106,8 @@ describe('what a page loads', () => {
 
   test.each([
     '<a href="https://a.com">A link</a><link rel="icon" href="/icon.png">',
+    '<script>\n  // fetch("https://a.com/old")\n  /**\n   * @type {import("./types.js").Bill}\n   */</script>',
+    '<script>router.fetch("/bills"); prefetch("/a"); fetch(url)</script>',
     '<!-- <script src="old.js"></script> -->',
     '<img src="data:image/png;base64,AA=="><img src=""><style>p { fill: url(#a) } /* url(old.png) */</style>',
     `<style>p { background: url("data:image/svg+xml,<svg fill='url(b)'/>") }</style>`,
@@ -116,6 +123,38 @@ test('a page must greet its host, unless a script from elsewhere may', async () 
   expect(await warningsOf({ html: '<h1>Hello</h1>' })).toEqual([expect.stringMatching(/connect.*VIEW_NO_HANDSHAKE/)]);
   const csp = { resourceDomains: ['https://a.com'] };
   expect(await warningsOf({ html: '<script src="https://a.com/app.js"></script>', csp })).toEqual([]);
+});
+
+test.each([
+  ["<script>send('ui/initialize')</script>", 'ui/notifications/initialized'],
+  [PAGE.replace('<script>', '<script type="text/typescript">'), 'ui/initialize'],
+  [`<!-- ${PAGE} -->`, 'ui/initialize'],
+  [PAGE.replace(/<\/?script>/g, '') + '; 1 < 2', 'ui/initialize'],
+])('the whole greeting must be in a script that runs: %j', async (html, method) => {
+  expect(await warningsOf({ html })).toEqual([expect.stringContaining(`never sends ${method},`)]);
+});
+
+test.each(['import { App } from "https://a.com/x"', 'await app.connect()', 'const total: number = 1'])(
+  'a script that is no module cannot hold %j',
+  async (code) => {
+    const options = { html: `${PAGE}<script>${code}</script>`, csp: { resourceDomains: ['https://a.com'] } };
+    expect(await warningsOf(options)).toEqual([expect.stringMatching(/type="module".*VIEW_BAD_SCRIPT/)]);
+  },
+);
+
+test('the official library, with all that it bundles, gives no warning', async () => {
+  const code = readFileSync(createRequire(import.meta.url).resolve('@modelcontextprotocol/ext-apps/app-with-deps'));
+  expect(await warningsOf({ html: `<script type="module">${code}</script>` })).toEqual([]);
+});
+
+test("a page's script is not run", async () => {
+  expect(await warningsOf({ html: `${PAGE}<script>globalThis.viewHasRun = true</script>` })).toEqual([]);
+  expect(globalThis).not.toHaveProperty('viewHasRun');
+});
+
+test.each(['"/api/bills"', '`./bills/${id}`', "'/bills?all'"])('a page cannot fetch the path %s', async (path) => {
+  const html = `${PAGE}<script>fetch(${path})</script>`;
+  expect(await warningsOf({ html })).toEqual([expect.stringMatching(/Call a tool.*VIEW_NOT_BUNDLED/)]);
 });
 
 test('a fixed domain must be one that Claude takes', async () => {

@@ -6,7 +6,7 @@ import { folderWith } from '../../support/folders.js';
 import { classWith } from '../../support/modules.js';
 
 /** The least that greets a host. */
-export const PAGE = `<script>parent.postMessage({ jsonrpc: '2.0', id: 1, method: 'ui/initialize' }, '*')</script>`;
+export const PAGE = `<script>send('ui/initialize').then(() => send('ui/notifications/initialized'))</script>`;
 
 /** The URL of a file that holds this. */
 export const fileWith = (content: string | Uint8Array) =>
