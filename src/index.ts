@@ -4,7 +4,16 @@ export { Inject, Token } from 'typedi';
 
 export type { Backend } from './api/backend.js';
 export { BootError, type BootCode, type BootProblem } from './api/boot-error.js';
-export { type Auth, Caller, Catalog, type CatalogItem, Notifier, Session, SessionCatalog } from './api/built-ins.js';
+export {
+  type Auth,
+  Caller,
+  Catalog,
+  type CatalogItem,
+  Notifier,
+  ResourceCatalog,
+  Session,
+  SessionCatalog,
+} from './api/built-ins.js';
 export type { ClientSession, Message, Turn } from './api/client-session.js';
 export { Content } from './api/content.js';
 export type { AcpContext, AcpPeer, Context, Elicited, Guard, Interceptor } from './api/context.js';

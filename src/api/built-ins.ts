@@ -69,6 +69,11 @@ export abstract class Catalog {
   abstract remove(name: string, kind?: ItemKind): void;
 }
 
+/** Adds resources alone, so that the app need not declare all that a `Catalog` could add. An app-scoped service. */
+export abstract class ResourceCatalog {
+  abstract add<Input extends SchemaSource>(item: CatalogItem<Input> & { kind: 'resource' }): void;
+}
+
 /** Offers items to one session alone, until it ends. A session-scoped service. */
 export abstract class SessionCatalog {
   abstract add<Input extends SchemaSource>(item: CatalogItem<Input>): void;

@@ -88,7 +88,7 @@ export class McpServer {
 
     // An app whose catalog can grow may gain anything later, and capabilities are told only once.
     const has = (kind: ItemKind, ...methods: string[]) =>
-      this.registry.canGrow ||
+      this.registry.growing.includes(kind) ||
       this.registry.app.byKind[kind].size > 0 ||
       methods.some((method) => this.chains.handles(method));
     const resources = has('resource', 'resources/list', 'resources/templates/list', 'resources/read');

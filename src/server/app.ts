@@ -1,5 +1,13 @@
 import { acpVocabularies } from '../acp/vocabulary.js';
-import { Caller, Catalog, Notifier, Session, SessionCatalog } from '../api/built-ins.js';
+import {
+  Caller,
+  Catalog,
+  type ItemKind,
+  Notifier,
+  ResourceCatalog,
+  Session,
+  SessionCatalog,
+} from '../api/built-ins.js';
 import { Discovery } from '../api/discovery.js';
 import { Logger } from '../api/log.js';
 import type { Class } from '../api/schema-source.js';
@@ -14,7 +22,7 @@ import type { Asker } from '../container/recipe.js';
 import { Scope } from '../container/scope.js';
 import type { Identifier } from '../decorators/module.js';
 import { TasksFeature } from '../features/tasks/feature.js';
-import { AppCatalog, OneSessionCatalog } from '../mcp/catalog/catalog-services.js';
+import { AppCatalog, AppResourceCatalog, OneSessionCatalog } from '../mcp/catalog/catalog-services.js';
 import { declareItems } from '../mcp/catalog/declared-items.js';
 import { ItemRegistry } from '../mcp/catalog/item-registry.js';
 import { AppDiscovery } from '../mcp/discovery.js';
@@ -34,6 +42,16 @@ import { isMinified } from '../util/minified.js';
 import { once } from '../util/once.js';
 import { type AppOptions, checkOptions, peerSettings, SERVER_OPTIONS, type ServerOptions } from './options.js';
 import { warnOfSecondCopies } from './second-copies.js';
+
+const ALL_KINDS: readonly ItemKind[] = ['tool', 'resource', 'prompt'];
+
+/** The services through which an app gains items as it runs, and the kinds that each can add. */
+const CATALOGS = new Map<Identifier, readonly ItemKind[]>([
+  [Catalog, ALL_KINDS],
+  [SessionCatalog, ALL_KINDS],
+  [ItemSupplier, ALL_KINDS],
+  [ResourceCatalog, ['resource']],
+]);
 
 /** A module, checked and built. Its services run for as long as anything holds a lease on it. */
 export class App {
@@ -89,19 +107,18 @@ export class App {
 
     const sessionSuppliers = graph.sessionServicesUsing(SessionCatalog);
     const bus = (this.#bus = new NotificationBus(sessionSuppliers.length > 0, settings));
-    const catalogs = [Catalog, SessionCatalog, ItemSupplier];
-    const canGrow = catalogs.some((id) => graph.uses(id));
-    warnOfIdleRules({ graph, book, routes, catalogs }, warnings);
+    const growing = [...CATALOGS].flatMap(([id, kinds]) => (graph.uses(id) ? kinds : []));
+    warnOfIdleRules({ graph, book, routes, catalogs: [...CATALOGS.keys()] }, warnings);
     const registry = (this.registry = new ItemRegistry({
       filter: options.tools ?? {},
       bus,
-      canGrow,
+      growing,
       sessionSuppliers,
     }));
-    const features = [new TasksFeature()];
+    const features = [new TasksFeature(graph.uses(Catalog) || graph.uses(SessionCatalog))];
     declareItems(registry.app, routes, { plans, features }, problems);
     // Otherwise a service may add the filter's tools as it starts.
-    if (!canGrow) registry.checkFilter(problems, warnings);
+    if (!growing.includes('tool')) registry.checkFilter(problems, warnings);
     // A second copy is the likely cause of any boot error, so it is told even then.
     if (warnings.all.some(({ code }) => code === 'SECOND_COPY')) warnings.logTo(settings.logger);
     problems.check();
@@ -125,7 +142,7 @@ export class App {
 
   /** Whether starting it may show items or mistakes that boot cannot see. */
   get learnsAtStart(): boolean {
-    return this.registry.canGrow || this.graph.uses(Discovery) || this.graph.host !== undefined;
+    return this.registry.growing.length > 0 || this.graph.uses(Discovery) || this.graph.host !== undefined;
   }
 
   /** Starts the services unless they are running. Resolves to the function that ends the lease. `signal` gives up the wait. */
@@ -147,12 +164,14 @@ export class App {
   #builtIns(): Map<Identifier, BuiltInService> {
     const supplier = (asker: Asker) => new ItemSupplier(this.mcp, this.#book, asker);
     const rootCatalog = once(() => new AppCatalog(supplier(this.graph.modules.root)));
+    const catalog = (asker: Asker) => rootCatalog().forAsker(supplier(asker));
     return new Map<Identifier, BuiltInService>([
       [Logger, { make: () => this.settings.logger }],
       [Notifier, { make: () => this.#bus }],
       [Session, { lifetime: 'session', make: (_asker, scope) => scope.session }],
       [Caller, { lifetime: 'request', make: (_asker, scope) => scope.caller }],
-      [Catalog, { isPerAsker: true, make: (asker) => rootCatalog().forAsker(supplier(asker)) }],
+      [Catalog, { isPerAsker: true, make: catalog }],
+      [ResourceCatalog, { isPerAsker: true, make: (asker) => new AppResourceCatalog(catalog(asker)) }],
       [
         SessionCatalog,
         {

@@ -54,7 +54,7 @@ function inspect(app: App, { budget = Infinity, start = false }: CheckFlags): Re
     warnings: [
       ...app.warnings.all,
       ...warningsAbout(items, settings),
-      ...warningsAboutViews(app, start || !registry.canGrow),
+      ...warningsAboutViews(app, start || !registry.growing.includes('resource')),
     ],
     tools: sizes.map(({ key, bytes }) => ({ name: key, bytes })),
     chains: reportChains(app, items),

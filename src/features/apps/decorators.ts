@@ -1,5 +1,4 @@
 import {
-  Catalog,
   createDecorator,
   type CustomDecorator,
   type DecoratorReport,
@@ -7,6 +6,7 @@ import {
   defineModule,
   Discovery,
   OnStart,
+  ResourceCatalog,
   Service,
 } from '../../index.js';
 import { causesOfBlankFrame } from './blank-frame.js';
@@ -20,7 +20,7 @@ import { TextFallback } from './text-fallback.js';
 class Views {
   constructor(
     private readonly discovery: Discovery,
-    private readonly catalog: Catalog,
+    private readonly catalog: ResourceCatalog,
   ) {}
 
   @OnStart()

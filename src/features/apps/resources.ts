@@ -1,5 +1,13 @@
 import { createHash } from 'node:crypto';
-import { type Catalog, Content, type Context, Discovery, type Guard, type ItemInfo, Service } from '../../index.js';
+import {
+  Content,
+  type Context,
+  Discovery,
+  type Guard,
+  type ItemInfo,
+  type ResourceCatalog,
+  Service,
+} from '../../index.js';
 import { causesOfBlankFrame } from './blank-frame.js';
 import { MIME_TYPE } from './extension.js';
 import type { ViewCsp, ViewOptions } from './options.js';
@@ -49,7 +57,7 @@ export class SeesTool implements Guard {
 }
 
 /** Serves the view that a tool is linked to. Its file is read each time, so an edit needs no restart. */
-export function serveView(tool: ItemInfo, options: ViewOptions, catalog: Catalog, discovery: Discovery): void {
+export function serveView(tool: ItemInfo, options: ViewOptions, catalog: ResourceCatalog, discovery: Discovery): void {
   const uri = String(linkIn(tool.meta));
   let checked = readPage(options);
   const read = (at: string, ctx: Context) => {

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { BootError, Catalog, type Class, createDecorator, defineModule, Module, Service } from '../../index.js';
+import { BootError, type Class, createDecorator, defineModule, Module, ResourceCatalog, Service } from '../../index.js';
 import { loadSkills } from './load.js';
 import { SkillMethods } from './methods.js';
 import { EXTENSION } from './protocol.js';
@@ -30,7 +30,7 @@ export function skills(folder: string | URL): Class {
   // Each folder has a class of its own, so that one does not replace another.
   @Service()
   class Skills {
-    constructor(store: SkillStore, catalog: Catalog) {
+    constructor(store: SkillStore, catalog: ResourceCatalog) {
       store.add(loaded, catalog);
     }
   }

@@ -1,4 +1,4 @@
-import { type Catalog, Content, type Context, Discovery, Service } from '../../index.js';
+import { Content, type Context, Discovery, type ResourceCatalog, Service } from '../../index.js';
 import type { LoadedSkill, SkillFile } from './load.js';
 import { MANIFEST, uriOf } from './protocol.js';
 
@@ -21,7 +21,7 @@ export class SkillStore {
   }
 
   /** Serves skills through their own module's catalog, so that its guards and interceptors cover them. */
-  add(skills: readonly LoadedSkill[], catalog: Catalog): void {
+  add(skills: readonly LoadedSkill[], catalog: ResourceCatalog): void {
     for (const skill of skills) {
       const { uri, frontmatter } = skill.entry;
       const { name, description } = frontmatter;

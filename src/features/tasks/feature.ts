@@ -21,6 +21,9 @@ export class TasksFeature implements ProtocolFeature {
   #tasks: Tasks | undefined;
   #hasTaskTool = false;
 
+  /** `canGainTask` says whether a tool that is a task could be added while the app runs. */
+  constructor(private readonly canGainTask: boolean) {}
+
   get extensions(): JsonObject | undefined {
     return this.#tasks && TASKS_EXTENSION;
   }
@@ -69,7 +72,7 @@ export class TasksFeature implements ProtocolFeature {
 
   async start(server: McpServer): Promise<void> {
     this.#tasks = undefined;
-    if (!this.#hasTaskTool && !server.registry.canGrow) return;
+    if (!this.#hasTaskTool && !this.canGainTask) return;
     const { Tasks } = await import('./tasks.js');
     this.#tasks = new Tasks(server, await server.openBackend());
     if (this.#hasTaskTool) await this.#tasks.worker.start();

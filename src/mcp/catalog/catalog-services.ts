@@ -1,6 +1,7 @@
-// `Catalog` and `SessionCatalog`. Each service gets its own, so that what it adds is under the rules of its modules.
-import { Catalog, type CatalogItem, type ItemKind, SessionCatalog } from '../../api/built-ins.js';
+// The catalog services. Each service gets its own, so that what it adds is under the rules of its modules.
+import { Catalog, type CatalogItem, type ItemKind, ResourceCatalog, SessionCatalog } from '../../api/built-ins.js';
 import type { Context } from '../../api/context.js';
+import type { SchemaSource } from '../../api/schema-source.js';
 import { Problems } from '../../common/problems.js';
 import { isRecipe, needsSession } from '../../container/recipe.js';
 import type { Scope } from '../../container/scope.js';
@@ -72,6 +73,21 @@ export class AppCatalog extends Catalog {
 
   remove(name: string, kind: ItemKind = 'tool'): void {
     this.table.remove(name, kind, 'Catalog.remove');
+  }
+}
+
+/** `ResourceCatalog`, as one service has it. */
+export class AppResourceCatalog extends ResourceCatalog {
+  constructor(private readonly catalog: Catalog) {
+    super();
+  }
+
+  add<Input extends SchemaSource>(item: CatalogItem<Input>): void {
+    const problems = new Problems();
+    if (item.kind !== 'resource')
+      problems.add('BAD_OPTION', `ResourceCatalog.add(${item.name})`, 'is no resource. Inject Catalog instead.');
+    problems.check();
+    this.catalog.add(item);
   }
 }
 

@@ -15,8 +15,8 @@ import { hrefOf } from './uri-spellings.js';
 export interface RegistryParts {
   readonly filter: ToolFilter;
   readonly bus: NotificationBus;
-  /** Whether anything can add items once the app runs. */
-  readonly canGrow: boolean;
+  /** The kinds of item that can be added once the app runs. */
+  readonly growing: readonly ItemKind[];
   /** The session-scoped services that have a `SessionCatalog`, or depend on one that has. */
   readonly sessionSuppliers: readonly Recipe[];
 }
@@ -30,7 +30,7 @@ export interface UnlistedResources {
 /** All that an app offers: its own items, and each session's. */
 export class ItemRegistry {
   readonly app: ItemTable;
-  readonly canGrow: boolean;
+  readonly growing: readonly ItemKind[];
   readonly sessionSuppliers: readonly Recipe[];
   /** Each hears of every item that is added while the app runs. */
   readonly onAdded = new Set<(item: Item) => void>();
@@ -42,7 +42,7 @@ export class ItemRegistry {
 
   constructor(private readonly parts: RegistryParts) {
     this.app = new ItemTable((kind) => parts.bus.notify(CHANGES[`${kind}s`]));
-    this.canGrow = parts.canGrow;
+    this.growing = parts.growing;
     this.sessionSuppliers = parts.sessionSuppliers;
   }
 
