@@ -7,7 +7,6 @@ import { ERAS, LEGACY, MODERN, paramsOf, textOf } from '../../support/mcp-messag
 import { gate, until } from '../../support/waiting.js';
 import { event, say, type Script, type Scripted, scriptedServer, tool } from './scripted-server.js';
 
-/** A call takes a shorter way where it need not sign in. */
 const WAYS = { 'with no sign-in': {}, 'with an authProvider': { authProvider: { token: async () => 'dummy' } } };
 
 async function mounted(era: string, options: object, script: Script = {}) {
@@ -124,6 +123,14 @@ test('a fetch that a program has put in place of the real one gets every call', 
   );
   const app = await start({ imports: [mount({ url: closed.url })] });
   expect(textOf(await app.callTool('work'))).toBe('Done.');
+});
+
+test('a wrapper that a program has put around fetch sees every call', async () => {
+  const { url } = await scriptedServer(MODERN);
+  const spy = vi.spyOn(globalThis, 'fetch');
+  const app = await start({ imports: [mount({ url })] });
+  for (let round = 0; round < 2; round++) await app.callTool('work');
+  expect(spy.mock.calls.filter(([, init]) => String(init?.body).includes('tools/call'))).toHaveLength(2);
 });
 
 test.each(Object.entries(WAYS))('a 2025 server may answer on its stream of changes, %s', async (_, options) => {

@@ -2,8 +2,8 @@
 import { SdkError, SdkErrorCode, SdkHttpError, SSEClientTransport, SseError } from '@modelcontextprotocol/client';
 import { messageOf } from '../../../common/errors.js';
 import type { Approach, Channel } from '../channel.js';
-import { PatientFetch } from './dispatcher.js';
 import { HttpChannel, type HttpOptions } from './http-channel.js';
+import { patientFetch } from './patient-fetch.js';
 
 const UNREACHED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|Connect Timeout/;
 
@@ -17,8 +17,7 @@ const brokeOnDiscover = (failure: unknown) =>
 const takesNoPost = (failure: unknown) => failure instanceof SdkHttpError && [400, 404, 405].includes(failure.status);
 
 function sseChannel(url: URL, { headers, authProvider }: HttpOptions): Channel {
-  const { fetch } = new PatientFetch();
-  const transport = new SSEClientTransport(url, { requestInit: { headers }, authProvider, fetch });
+  const transport = new SSEClientTransport(url, { requestInit: { headers }, authProvider, fetch: patientFetch });
   // The session ends with its stream. Left alone, the transport would open another and never greet the server on it.
   transport.onerror = (error) => {
     if (error instanceof SseError) queueMicrotask(() => void transport.close());

@@ -1,37 +1,19 @@
-import {
-  type JSONRPCMessage,
-  SdkErrorCode,
-  SdkHttpError,
-  type StreamableHTTPClientTransportOptions,
-} from '@modelcontextprotocol/client';
+import type { StreamableHTTPClientTransportOptions } from '@modelcontextprotocol/client';
 import { within } from '../../../util/awaitable.js';
-import { toWireJson } from '../../../util/json.js';
 import { Backoff, pause, repeat } from '../backoff.js';
 import type { Channel, OpenRequest, StreamListener } from '../channel.js';
-import { DirectPost, type StreamPlace } from './direct-post.js';
-import { PatientFetch } from './dispatcher.js';
+import { patientFetch } from './patient-fetch.js';
 import { isRefusal } from './refusals.js';
-import { StreamableTransport } from './streamable-transport.js';
+import { StreamableTransport, type StreamPlace } from './streamable-transport.js';
 
 /** How long a server gets to hear that its session has ended, or to end a response that has brought its reply. */
 const PARTING_MS = 1000;
 /** How often in a row a broken reply is asked for in vain before its call fails. */
 const MAX_RESUMPTIONS = 3;
-/** `fetch` sets these itself, whatever it is given. */
-const CONNECTION_HEADERS = ['host', 'content-length'];
 
 /** What a URL is reached with. */
 export interface HttpOptions extends Pick<StreamableHTTPClientTransportOptions, 'authProvider'> {
   headers?: Record<string, string> | undefined;
-}
-
-function postHeaders(given: HttpOptions['headers']): Record<string, string> {
-  const headers = new Headers(given);
-  for (const name of CONNECTION_HEADERS) headers.delete(name);
-  headers.set('accept-encoding', 'identity');
-  headers.set('content-type', 'application/json');
-  headers.append('accept', 'application/json, text/event-stream');
-  return { 'user-agent': 'node', ...Object.fromEntries(headers) };
 }
 
 /** Hangs up once a request is settled. After a reply the server may end the response itself, which saves the socket. */
@@ -47,28 +29,21 @@ function hangUpAfter(request: OpenRequest, hangUp: () => void): () => void {
 /** A Streamable HTTP server. */
 export class HttpChannel implements Channel {
   readonly transport: StreamableTransport;
-  readonly #patient = new PatientFetch();
-  readonly #headers: Record<string, string>;
   readonly #closing = new AbortController();
-  /** Signing in and following redirects are left to the official transport. */
-  #needsTransport: boolean;
   #hasStandingStream = false;
 
   constructor(
-    private readonly url: URL,
+    url: URL,
     { headers, authProvider }: HttpOptions,
     private readonly listener: StreamListener,
   ) {
-    const options = { requestInit: { headers }, authProvider, fetch: this.#patient.fetch };
+    const options = { requestInit: { headers }, authProvider, fetch: patientFetch };
     this.transport = new StreamableTransport(url, options, () => void this.#listen());
-    this.#headers = postHeaders(headers);
-    this.#needsTransport = authProvider !== undefined;
   }
 
   async carry(request: OpenRequest): Promise<void> {
     const place: StreamPlace = {};
-    const isDirect = this.#patient.usesDispatcher && !this.#needsTransport;
-    const wasStream = await (isDirect ? this.#postDirectly(request, place) : this.#post(request, place));
+    const wasStream = await this.#post(request, place);
     if (request.isSettled) return;
     if (wasStream) await this.#resume(request, place);
     // A few servers only accept a request, and answer on the stream that is for announcements.
@@ -89,43 +64,6 @@ export class HttpChannel implements Channel {
     await stream?.ended;
     release();
     return stream !== undefined;
-  }
-
-  /** Does what `#post` does, without the transport. */
-  async #postDirectly(request: OpenRequest, place: StreamPlace): Promise<boolean> {
-    const { sessionId, protocolVersion } = this.transport;
-    const headers = { ...this.#headers, ...request.headers };
-    if (sessionId) headers['mcp-session-id'] = sessionId;
-    if (protocolVersion) headers['mcp-protocol-version'] = protocolVersion;
-    const post = new DirectPost(place, (data) => this.#receive(data));
-    const release = hangUpAfter(request, () => post.abort());
-    const failure = await post.send(this.url, headers, toWireJson(request.message));
-    const { status, mediaType, body } = post;
-    release();
-    // The delay that a server asks for holds for a stream that it has closed, and not for one that broke.
-    if (failure) place.retryMs = 0;
-    if (post.isStream) return true;
-    if (failure) throw failure;
-    if (status === 307 || status === 308) {
-      this.#needsTransport = true;
-      return this.#post(request, place);
-    }
-    // Some of 2026's errors come with the status 400.
-    const isReply = status < 300 || (status === 400 && request.headers !== undefined);
-    if (isReply && mediaType === 'application/json') this.#receive(body);
-    if (status === 202 || request.isSettled) return false;
-    if (status < 300) throw new Error(`its response, of the type "${mediaType}", holds no reply`);
-    const message = `Error POSTing to endpoint (HTTP ${status}): ${body}`;
-    throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, message, { status, text: body });
-  }
-
-  #receive(json: string): void {
-    try {
-      const parsed = JSON.parse(json) as JSONRPCMessage | JSONRPCMessage[];
-      for (const message of Array.isArray(parsed) ? parsed : [parsed]) this.transport.onmessage?.(message);
-    } catch (error) {
-      this.transport.onerror?.(error as Error);
-    }
   }
 
   /** Asks for the rest of a stream that has ended before its reply. The request itself is never sent again. */

@@ -6,7 +6,13 @@ import {
   type StreamableHTTPClientTransportOptions,
 } from '@modelcontextprotocol/client';
 import { deferred } from '../../../util/awaitable.js';
-import type { StreamPlace } from './direct-post.js';
+
+/** How far an event stream has come, which is what a client needs to take it up again. */
+export interface StreamPlace {
+  lastEventId?: string | undefined;
+  /** How long the server wants to be left alone once it has closed the stream. */
+  retryMs?: number | undefined;
+}
 
 interface StreamOptions {
   resumptionToken?: string | undefined;
