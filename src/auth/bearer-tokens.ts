@@ -39,6 +39,7 @@ export class BearerTokens implements CallerSource {
     private readonly scopes: ScopeRules,
     name: string,
     logger: Logger,
+    private readonly realm: string,
   ) {
     const { resource, issuer, scopePrefix = '' } = options;
     this.#prefix = scopePrefix;
@@ -81,7 +82,7 @@ export class BearerTokens implements CallerSource {
     } else return undefined;
     // RFC 6750 wants at least one parameter.
     if (this.#metadataUrl) fields.resource_metadata = this.#metadataUrl;
-    else fields.realm = 'mcp';
+    else fields.realm = this.realm;
     const parameters = Object.entries(fields).flatMap(([name, value]) => (value ? `${name}=${quoted(value)}` : []));
     return `Bearer ${parameters.join(', ')}`;
   }

@@ -14,7 +14,10 @@ export class HostCaller implements CallerSource {
   readonly credential = 'sign-in';
   readonly option = 'caller';
 
-  constructor(private readonly options: CallerOptions) {}
+  constructor(
+    private readonly options: CallerOptions,
+    private readonly realm: string,
+  ) {}
 
   find({ headers, raw }: HttpHead): Awaitable<VerifiedToken> {
     return andThen(this.options.caller({ headers, raw }), (caller) => {
@@ -37,6 +40,6 @@ export class HostCaller implements CallerSource {
 
   /** A 401 must have a challenge (RFC 9110, 15.5.2), but `Bearer` would ask for a token that nothing here reads. */
   challenge(error: RpcError): string | undefined {
-    return error instanceof Unauthorized ? 'Session realm="mcp"' : undefined;
+    return error instanceof Unauthorized ? `Session realm="${this.realm}"` : undefined;
   }
 }

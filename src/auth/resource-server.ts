@@ -26,9 +26,12 @@ export class ResourceServer implements Authenticator {
     private readonly options: AuthOptions,
     name: string,
     private readonly logger: Logger,
+    realm: 'mcp' | 'acp' = 'mcp',
   ) {
     this.#scopes = new ScopeRules(options);
-    this.#source = options.caller ? new HostCaller(options) : new BearerTokens(options, this.#scopes, name, logger);
+    this.#source = options.caller
+      ? new HostCaller(options, realm)
+      : new BearerTokens(options, this.#scopes, name, logger, realm);
     this.metadata = this.#source.metadata;
     this.trustsCookies = options.caller !== undefined;
   }

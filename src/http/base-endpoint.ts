@@ -130,8 +130,8 @@ export abstract class BaseEndpoint<Options extends BaseOptions> {
 
   /** Serves a link until either end closes it, and then gives its place back. */
   protected serveLink(link: Link, origin: Origin, giveBack: () => void): void {
-    const served: Served = serve(link, this.frontendFor(origin), this.connectedSettings, () => {
-      void served.cutOff().then(() => this.links.delete(link) && giveBack());
+    const served: Served = serve(link, this.frontendFor(origin), this.connectedSettings, (failure) => {
+      void served.cutOff(failure).then(() => this.links.delete(link) && giveBack());
     });
     this.links.set(link, served);
   }

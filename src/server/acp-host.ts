@@ -53,13 +53,16 @@ export async function listenOnNetwork(chain: HostedChain, where: AcpListenOption
   checkAccessOptions({ auth, allowedHosts, allowedOrigins }, problems);
   problems.check();
 
-  const authenticator = new ResourceServer(auth, name, settings.logger);
+  const authenticator = new ResourceServer(auth, name, settings.logger, 'acp');
   const row = components.map((component) => (component.command ? withoutTerminalMethods(component) : component));
   const endpoint = new AcpEndpoint({
     ...{ settings, held, authenticator, allowedHosts, allowedOrigins },
     rateLimit: options.rateLimit,
     publicUrl: auth.resource,
-    frontendFor: (origin) => (role === 'agent' ? agentFrontend : proxyFrontend)(row, settings, origin.auth),
+    frontendFor: (origin) => (peer, fail) => {
+      const chain = (role === 'agent' ? agentFrontend : proxyFrontend)(row, settings, origin.auth)(peer, fail);
+      return { drain: () => chain.finishTurns(), close: (deadline) => chain.close(deadline) };
+    },
   });
   const pages = {
     healthPath: options.healthPath ?? '/health',

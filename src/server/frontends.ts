@@ -19,6 +19,8 @@ import type { Frontend } from '../transport/serve.js';
 import { valueAt } from '../util/json.js';
 import type { App } from './app.js';
 
+type ChainFrontend = (...connection: Parameters<Frontend>) => RunningChain;
+
 /** An MCP server with a single connection, so that closing the connection drains the whole app. */
 export function soleMcpFrontend({ mcp }: App): Frontend {
   const frontend = mcpFrontend((client) => new McpConnection(mcp, client));
@@ -26,7 +28,7 @@ export function soleMcpFrontend({ mcp }: App): Frontend {
 }
 
 /** An ACP agent: a row of components, of which the last is the agent itself. `auth` is the caller on the network. */
-export function agentFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): Frontend {
+export function agentFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): ChainFrontend {
   return (peer, fail) => {
     const chain = new RunningChain(components, { client: peer, agent: deadEnd(), auth, fail }, settings);
     peer.dialect = ACP_DIALECT;
@@ -37,7 +39,7 @@ export function agentFrontend(components: readonly Component[], settings: ChainS
 }
 
 /** An ACP proxy, which answers in whichever spelling initializes it. */
-export function proxyFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): Frontend {
+export function proxyFrontend(components: readonly Component[], settings: ChainSettings, auth?: Auth): ChainFrontend {
   return (peer, fail) => {
     let spelling: Spelling = 'proxy';
     const chain = new RunningChain(

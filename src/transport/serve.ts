@@ -21,7 +21,7 @@ export type Frontend = (peer: Peer, fail: (error: RpcError) => void) => Serving;
 export interface Served {
   /** Gives open requests until the deadline, and sends what is left to send. */
   close(): Promise<void>;
-  /** Fails open requests at once, and closes the link. `refusal` is why the other end is no longer welcome. */
+  /** Fails open requests at once, and closes the link. `refusal` tells the other end why. */
   cutOff(refusal?: RpcError): Promise<void>;
 }
 

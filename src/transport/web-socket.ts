@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import type { RpcError } from '../api/errors.js';
 import type { Limits } from '../api/limits.js';
+import { Refusal } from '../common/errors.js';
 import { networkMessageBytes } from '../common/limits.js';
 import type { Origin } from '../rpc/port.js';
 import { writeError } from '../rpc/wire.js';
@@ -35,7 +36,18 @@ const MAX_UNREAD_PONGS = 16;
 /** An error of this length is sent even without room, since a refusal would be no shorter. */
 const SHORT_ERROR = 512;
 const AS_TEXT = { binary: false };
-const CLOSE = { goingAway: 1001, policy: 1008, tryLater: 1013 };
+const CLOSE = { goingAway: 1001, policy: 1008, failed: 1011, tryLater: 1013 };
+const REASON_BYTES = 123;
+
+function closeCodeOf(reason: RpcError | undefined): number {
+  if (!(reason instanceof Refusal)) return reason ? CLOSE.failed : CLOSE.goingAway;
+  return reason.status === 503 ? CLOSE.goingAway : CLOSE.policy;
+}
+
+/** As many whole characters as a close has room for. */
+function closeReasonOf(text = ''): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(REASON_BYTES)).read);
+}
 
 /** Counts what ws holds of an unfinished message against the budget, and cuts off a client that there is no room for. */
 function countUnfinishedBytes(socket: WebSocket, wire: Duplex, budget: BodyBudget): void {
@@ -77,8 +89,7 @@ export class WebSocketLink implements Link {
   ) {
     const sink: Sink = {
       write: (data, done) => socket.send(data, AS_TEXT, done),
-      // A reason may have 123 bytes.
-      end: () => socket.close(this.#refusal ? CLOSE.policy : CLOSE.goingAway, this.#refusal?.message.slice(0, 123)),
+      end: () => socket.close(closeCodeOf(this.#refusal), closeReasonOf(this.#refusal?.message)),
       destroy: () => socket.terminate(),
     };
     this.#output = new Output(sink, budget, origin);

@@ -40,10 +40,12 @@ export class AcpEndpoint extends BaseEndpoint<AcpEndpointOptions> {
     super(options, 'ACP', { name: 'connections', value: networkConnections(options.settings.limits) });
   }
 
-  /** Takes no more connections, gives open requests `limits.shutdownMs`, and ends each chain. */
+  /** Takes no more connections, gives open requests and turns `limits.shutdownMs`, and ends each chain. */
   async close(): Promise<void> {
     this.#isClosing = true;
-    await Promise.all([...this.links].map(([link, served]) => served.close().finally(() => link.close())));
+    await Promise.all(
+      [...this.links].map(([link, served]) => served.close().finally(() => link.close(shuttingDown()))),
+    );
   }
 
   protected frontendFor(origin: Origin): Frontend {
@@ -57,7 +59,7 @@ export class AcpEndpoint extends BaseEndpoint<AcpEndpointOptions> {
 
   /** A handshake may end after the links were closed. */
   protected override serveLink(link: Link, origin: Origin, giveBack: () => void): void {
-    if (this.#isClosing) link.close();
+    if (this.#isClosing) link.close(shuttingDown());
     else super.serveLink(link, origin, giveBack);
   }
 

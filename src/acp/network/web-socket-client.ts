@@ -8,15 +8,20 @@ import type { RemoteSpec } from '../../transport/remote.js';
 import { WebSocketLink } from '../../transport/web-socket.js';
 import { deferred, unlessAborted, within } from '../../util/awaitable.js';
 import type { Reached } from '../pipeline/far-end.js';
+import { inWords } from './refusal-text.js';
 
 const REFUSAL_SHOWN = 500;
 /** How long the server gets to answer our close. */
 const CLOSE_MS = 1000;
+/** The code that stands for a socket that ended with no close. */
+const DROPPED = 1006;
 
 async function refusalOf(response: IncomingMessage): Promise<Error> {
   let body = '';
   for await (const text of response.setEncoding('utf8')) if ((body += String(text)).length > REFUSAL_SHOWN) break;
-  return new Error(`${response.statusCode ?? ''} ${response.statusMessage ?? ''}: ${body.slice(0, REFUSAL_SHOWN)}`);
+  return new Error(
+    inWords(`${response.statusCode ?? ''} ${response.statusMessage ?? ''}: ${body.slice(0, REFUSAL_SHOWN)}`),
+  );
 }
 
 /** Opens a WebSocket to an agent or a proxy. */
@@ -37,7 +42,11 @@ export async function dial(
     opened.reject(error);
     ended.resolve(`failed: ${isTooLong ? `it sent more than limits.messageBytes, ${maxPayload}` : messageOf(error)}`);
   });
-  socket.on('close', (code, reason) => ended.resolve(`closed the connection: ${String(reason) || `code ${code}`}`));
+  socket.on('close', (code, reason) =>
+    ended.resolve(
+      code === DROPPED ? 'lost its connection' : `closed the connection: ${String(reason) || `code ${code}`}`,
+    ),
+  );
   await unlessAborted(opened.promise, signal).catch((error: unknown) => {
     socket.terminate();
     throw error;

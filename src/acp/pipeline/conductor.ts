@@ -1,5 +1,5 @@
 import { ErrorCode, RpcError } from '../../api/errors.js';
-import { messageOf } from '../../common/errors.js';
+import { lateAtShutdown, messageOf } from '../../common/errors.js';
 import { patienceMs } from '../../common/limits.js';
 import type { PeerSettings } from '../../rpc/peer.js';
 import { deadEnd, type Exchange, type Port, through } from '../../rpc/port.js';
@@ -57,6 +57,13 @@ export class RunningChain implements Running {
   drain(): Promise<void> {
     if (this.#trace) this.#trace.isClosing = true;
     return Promise.resolve();
+  }
+
+  /** Drains, and gives open turns `limits.shutdownMs`. One in v2 has no open request that would be waited for. */
+  async finishTurns(): Promise<void> {
+    const { shutdownMs } = this.settings.limits;
+    await this.drain();
+    if (!(await within(shutdownMs, this.#pending.settled()))) this.#pending.failAll(lateAtShutdown(shutdownMs));
   }
 
   close(deadline = performance.now() + this.settings.limits.shutdownMs): Promise<void> {
