@@ -6,6 +6,7 @@ import { type CommandSpec, toSpec } from '../transport/command.js';
 import { isRemoteUrl, type Remote } from '../transport/remote.js';
 import { isObject, type JsonObject, valueAt } from '../util/json.js';
 import { UsageError } from './failure.js';
+import { withVariables } from './headers.js';
 
 type Role = 'agent' | 'proxy';
 
@@ -20,15 +21,22 @@ function namedValues(given: unknown, field: string, role: Role): Record<string, 
   throw new UsageError(`The ${role}'s "${field}" must be { "NAME": "value" }, or a list of { "name", "value" }.`);
 }
 
+function remoteOf(url: string, headers: unknown, role: Role): Remote {
+  const entries = Object.entries(namedValues(headers, 'headers', role));
+  const filled = entries.map(([name, value]) => [name, withVariables(value, `The ${role}'s header`)] as const);
+  return { url, headers: Object.fromEntries(filled) };
+}
+
 /** A component in the Rust conductor's JSON, of any of its versions. */
 function fromJson(text: string, role: Role): CommandSpec | Remote {
   let fields: JsonObject;
   try {
     fields = JSON.parse(text) as JsonObject;
   } catch (cause) {
-    throw new UsageError(`The ${role} begins as JSON, but is not: ${messageOf(cause)}`);
+    // The parser may quote the text, which may hold a secret.
+    throw new UsageError(`The ${role} begins as JSON, but is not: ${messageOf(cause).replace(/, (\.{3})?".*$/s, '')}`);
   }
-  if (isText(fields.url)) return { url: fields.url, headers: namedValues(fields.headers ?? {}, 'headers', role) };
+  if (isText(fields.url)) return remoteOf(fields.url, fields.headers ?? {}, role);
   const { command, args = [], env = {}, cwd = '.' } = fields;
   if (!isText(command) || !isText(cwd) || !Array.isArray(args) || !args.every(isText))
     throw new UsageError(`The ${role}'s JSON needs a "command" or a "url", and its "args" must be a list of strings.`);

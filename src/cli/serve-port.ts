@@ -40,6 +40,22 @@ function take(name: string): string | undefined {
   return value;
 }
 
+interface Tokens {
+  given?: string;
+  kept?: string;
+}
+
+/** Takes the tokens out of the environment. Those taken `earlier` win, as a shell's variables do over a .env file's. */
+export function takeTokens(earlier?: Tokens): Tokens {
+  const [given, kept] = [take(GIVEN), take(KEPT)];
+  return { given: earlier?.given ?? given, kept: earlier?.kept ?? kept };
+}
+
+/** Says so if a token was given that a server of MCP does not ask for. */
+export function noteUnusedToken({ given }: Tokens = {}): void {
+  if (given) note(`${GIVEN} guards only ACP. This serves MCP, which only an exported \`auth\` guards.`);
+}
+
 function tokenAuth(token: string): AuthOptions {
   if (token.length < MIN_TOKEN_LENGTH || !/^[!-~]+$/.test(token))
     throw new UsageError(`${GIVEN} needs ${MIN_TOKEN_LENGTH} characters or more, and no spaces. Unset, one is made.`);
@@ -70,8 +86,8 @@ export async function serveAcp(
   agent: Listenable<AcpListenOptions>,
   address: Address,
   { auth, allowedHosts, allowedOrigins }: ServerOptions = {},
+  { given, kept: made = newToken() } = takeTokens(),
 ): Promise<void> {
-  const [given, made = newToken()] = [take(GIVEN), take(KEPT)];
   if (auth && given !== undefined) throw new UsageError(`${GIVEN} would be ignored, since the file exports \`auth\`.`);
   await servePort('ACP', agent, { ...address, auth: auth ?? tokenAuth(given ?? made), allowedHosts, allowedOrigins });
   if (!auth && given === undefined) note(`Clients must send this header: Authorization: Bearer ${made}`);

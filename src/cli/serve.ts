@@ -7,7 +7,7 @@ import type { DocumentFlags } from './document-flags.js';
 import { UsageError } from './failure.js';
 import { isAgent, type ModuleFile } from './module-exports.js';
 import { findProgram } from './programs.js';
-import { serveAcp, servePort } from './serve-port.js';
+import { noteUnusedToken, serveAcp, servePort, takeTokens } from './serve-port.js';
 import { note } from './terminal.js';
 
 /** The options of `ferrule run`. */
@@ -40,22 +40,27 @@ function seemsAgent({ module, options }: ModuleFile): boolean {
 export async function serve(load: () => Promise<ModuleFile>, words: string[], flags: RunFlags): Promise<void> {
   checkRunFlags(words, flags);
   const agent = words.length > 0 ? findProgram(words, 'agent') : undefined;
-  const { module, options: exported } = await load();
-  const options = { ...exported, trace: flags.trace ?? exported.trace };
   const address = flags.port === undefined ? undefined : { port: flags.port, host: flags.host };
+  // As it loads, the module may copy the environment for its commands, or add a .env file to it.
+  const early = address && takeTokens();
+  const { module, options: exported } = await load();
+  const tokens = address && takeTokens(early);
+  const options = { ...exported, trace: flags.trace ?? exported.trace };
 
   if (agent) {
     const server = createServer(module, options);
     const listen = (where: AcpListenOptions) => server.wrap(agent, where);
-    if (address) return serveAcp({ listen, close: () => server.close() }, address, options);
+    if (address) return serveAcp({ listen, close: () => server.close() }, address, options, tokens);
     await server.wrap(agent);
   } else if (flags.as ? flags.as === 'agent' : seemsAgent({ module, options })) {
     // An agent takes the options for the network where it listens.
     const { auth, allowedHosts, allowedOrigins, ...others } = options;
     const served = createAgent(module, others);
-    if (address) return serveAcp(served, address, { auth, allowedHosts, allowedOrigins });
+    if (address) return serveAcp(served, address, { auth, allowedHosts, allowedOrigins }, tokens);
     await served.listen();
-  } else if (address) return servePort('MCP', createServer(module, options), address);
-  else await createServer(module, options).listen();
+  } else if (address) {
+    noteUnusedToken(tokens);
+    return servePort('MCP', createServer(module, options), address);
+  } else await createServer(module, options).listen();
   if (process.stdin.isTTY) note('Serving on stdio, and waiting for a client. To try it by hand, see `ferrule --help`.');
 }

@@ -27,10 +27,33 @@ test('a proxy and a conductor take FERRULE_TOKEN, which their agent never sees, 
   const env = { FERRULE_TOKEN: TOKEN };
   const inner = serve(['conductor', 'agent', line('run', 'app.ts')], { cwd, env });
   const headers = { authorization: `Bearer ${TOKEN}` };
-  const agent = JSON.stringify({ url: (await inner.until(SERVING))[1], headers });
+  const url = (await inner.until(SERVING))[1];
+  const agent = JSON.stringify({ url, headers: { authorization: 'Bearer ${FERRULE_TOKEN}' } });
   const outer = start(process.execPath, [BIN, 'run', template('proxy'), '--port', '0', '--', agent], { env });
   expect(await ask({ url: (await outer.until(SERVING))[1]!, headers }, 'hi')).toBe('Turn 1. undefined: hi');
   expect(inner.output('stderr') + outer.output('stderr')).not.toContain('Bearer');
+});
+
+test('a module cannot copy FERRULE_TOKEN as it loads, and may set it then', async () => {
+  const copying = `const env = { ...process.env };\n${agentSource.replace('You said', '${env.FERRULE_TOKEN}')}`;
+  const setting = `process.env.FERRULE_TOKEN = '${TOKEN}';\n${copying.replace('${env', '${process.env')}`;
+  const cwd = project({ 'copying.ts': copying, 'setting.ts': setting });
+  for (const [file, env] of Object.entries({ 'copying.ts': { FERRULE_TOKEN: TOKEN }, 'setting.ts': {} })) {
+    const [, url] = await serve(['run', file], { cwd, env }).until(SERVING);
+    expect(await ask({ url: url!, headers: { authorization: `Bearer ${TOKEN}` } }, 'hi')).toBe('Turn 1. undefined: hi');
+  }
+});
+
+test('a proxy without its agent says that FERRULE_TOKEN does not guard it', async () => {
+  const { until, output } = serve(['run', template('proxy')], { env: { FERRULE_TOKEN: TOKEN } });
+  await until(/Serving MCP/);
+  expect(output('stderr')).toContain('FERRULE_TOKEN guards only ACP');
+});
+
+test('JSON that is not valid is not quoted, since it may hold a token', async () => {
+  const { stderr } = await ferrule(['ask', '{ "url": "ws://127.0.0.1/acp", "headers": { "key": secret } }', 'hi']);
+  expect(stderr).toContain('begins as JSON, but is not: Unexpected token');
+  expect(stderr).not.toContain('secret');
 });
 
 test("an agent's file may export `auth`", async () => {
@@ -59,6 +82,7 @@ test.each([
   [['run', template('agent'), '--port', '0'], 'FERRULE_TOKEN needs 16 characters'],
   [['conductor', '--host', '127.0.0.1', 'agent', 'node'], 'Give --port as well'],
   [['ask', 'node', 'hi', '-H', 'a: b'], '--header is for an agent that is a URL'],
+  [['ask', '{"url":"ws://127.0.0.1/acp","headers":{"a":"${FERRULE_TOKEN}"}}', 'hi'], 'FERRULE_TOKEN, which is empty'],
   [['config', template('agent'), '--for', 'zed', '--port', '1'], 'Leave --port out'],
 ])('%j says what is wrong', async (args, cause) => {
   const { code, stderr } = await ferrule(args, { env: { FERRULE_TOKEN: '' } });
