@@ -3,6 +3,7 @@ import { OnNotification, OnTurn, Service } from 'ferrule';
 import { expect, test } from 'vitest';
 import RedactionModule from '../../../examples/cookbook/redaction.js';
 import { moduleOf } from '../../support/modules.js';
+import { runs } from '../../support/runs.js';
 import { askPermission, proxied } from '../../support/turns.js';
 
 const secret = fc.stringMatching(/^(sk-|ghp_)X[XZ]{0,9}$/);
@@ -108,5 +109,5 @@ test('no secret reaches the editor, order holds, and every turn ends', async () 
     expect([(await chain.prompt('next')).text, chain.lines]).toEqual(['next', []]);
     await chain.close();
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 20_260_728), numRuns: 300 });
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 20_260_728), numRuns: runs(300) });
 });
