@@ -11,6 +11,8 @@ export interface ApiRequest {
   url: URL;
   headers: Record<string, string>;
   body?: string | Buffer;
+  /** The part of the URL's query that, like the headers, follows a redirect within the origin. */
+  query?: URLSearchParams;
 }
 
 /** A reply whose body has not been read. */
@@ -20,6 +22,8 @@ export interface ApiReply {
   reason: string;
   headers: Readonly<Record<string, unknown>>;
   body: Readable;
+  /** Whether a 302 turned a POST into a GET. It does not say whether the POST ran. */
+  isDetour?: boolean;
 }
 
 /** Sends one request, and follows no redirect. */
@@ -71,24 +75,31 @@ export function senderFor(fetch: OpenApiOptions['fetch']): Send {
   };
 }
 
-function redirected({ method, url: from, headers, body }: ApiRequest, status: number, url: URL): ApiRequest {
-  const becomesGet = status === 303 ? method !== 'HEAD' : status < 303 && method === 'POST';
+function redirected({ method, url: from, headers, body, query }: ApiRequest, status: number, url: URL): ApiRequest {
+  // The reply to a GET in its place would pass for the success of a POST that never ran.
+  if (status === 301 && method === 'POST') throw new Error(`it has moved to ${url.origin}${url.pathname} (301)`);
+  const becomesGet = status === 303 ? method !== 'HEAD' : status === 302 && method === 'POST';
   const kept = Object.entries(headers).filter(
     ([name]) => (url.origin === from.origin || HARMLESS.includes(name)) && !(becomesGet && name.startsWith('content-')),
   );
-  return { url, headers: Object.fromEntries(kept), ...(becomesGet ? { method: 'GET' } : { method, body }) };
+  const own = url.origin === from.origin ? query : undefined;
+  const lost = String(new URLSearchParams([...(own ?? [])].filter(([name]) => !url.searchParams.has(name))));
+  if (lost) url.search += (url.search && '&') + lost;
+  return { url, query: own, headers: Object.fromEntries(kept), ...(becomesGet ? { method: 'GET' } : { method, body }) };
 }
 
 /** Sends a request and follows its redirects: with `onlyTo`, those to that origin alone. */
 export async function follow(send: Send, first: ApiRequest, signal: AbortSignal, onlyTo?: string): Promise<ApiReply> {
+  let isDetour = false;
   for (let request = first, count = 0; count <= MAX_REDIRECTS; count++) {
     const reply = await send(request, signal);
     const { location } = reply.headers;
-    if (!REDIRECTS.has(reply.status) || typeof location !== 'string') return reply;
+    if (!REDIRECTS.has(reply.status) || typeof location !== 'string') return { ...reply, isDetour };
     reply.body.on('error', () => undefined).destroy();
-    const url = new URL(location, request.url);
-    if (!isHttpAddress(url)) throw new Error('it redirects to an address that is not plain HTTP');
+    const url = URL.canParse(location, request.url.href) && new URL(location, request.url);
+    if (!url || !isHttpAddress(url)) throw new Error('it redirects to an address that is not plain HTTP');
     if (onlyTo && url.origin !== onlyTo) throw new Error(`it redirects to another origin, ${url.origin}`);
+    isDetour ||= reply.status === 302 && request.method === 'POST';
     request = redirected(request, reply.status, url);
   }
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);

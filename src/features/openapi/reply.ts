@@ -48,30 +48,42 @@ function jsonResult(text: string): Result {
   }
 }
 
-function binaryResult(reply: ApiReply, bytes: Buffer, type: string, limit: number): Result {
+function binaryResult(reply: ApiReply, status: string, bytes: Buffer, type: string, limit: number): Result {
   if (bytes.length > limit)
-    return textResult(`${statusLine(reply)}\n[The reply is ${type} of more than ${limit} bytes, so it was left out.]`);
+    return textResult(`${status}\n[The reply is ${type} of more than ${limit} bytes, so it was left out.]`);
   if (type.startsWith('image/')) return { content: [Content.image(bytes, type)] };
   if (type.startsWith('audio/')) return { content: [Content.audio(bytes, type)] };
   // The query may hold a key.
   return { content: [Content.resource({ uri: reply.url.origin + reply.url.pathname, mimeType: type, blob: bytes })] };
 }
 
-/** Reads a reply, as far as `resultBytes` allows. */
-export async function resultOf(reply: ApiReply, resultBytes: number | undefined): Promise<Result> {
+/** Reads a reply, as far as `resultBytes` allows. Its text passes through `hide`. */
+export async function resultOf(
+  reply: ApiReply,
+  resultBytes: number | undefined,
+  hide: (text: string) => string,
+): Promise<Result> {
   const [textLimit, binaryLimit] = [resultBytes ?? TEXT_BYTES, resultBytes ?? BINARY_BYTES];
   const contentType = textOf(reply.headers['content-type']) ?? '';
   const type = essenceOf(contentType);
   const saysText = isText(type) || (contentType.includes('charset=') && !NEVER_TEXT.test(type));
   const bytes = await readBytes(reply.body, saysText ? textLimit : binaryLimit);
   const isError = reply.status >= 400;
-  if (bytes.length === 0) return { ...textResult(statusLine(reply)), ...(isError && { isError }) };
+  const status = hide(statusLine(reply));
+  if (bytes.length === 0) return { ...textResult(status), ...(isError && { isError }) };
 
   const readsAsText = saysText || (!NEVER_TEXT.test(type) && isUtf8(bytes) && !bytes.includes(0));
-  if (!readsAsText && !isError) return binaryResult(reply, bytes, type || BYTES, binaryLimit);
+  if (!readsAsText && !isError) return binaryResult(reply, status, bytes, type || BYTES, binaryLimit);
   const isCut = bytes.length > textLimit;
-  let text = decode(isCut ? bytes.subarray(0, textLimit) : bytes, contentType, isCut);
+  let text = hide(decode(isCut ? bytes.subarray(0, textLimit) : bytes, contentType, isCut));
   if (isCut) text += `\n[The reply was cut at ${textLimit} bytes. Ask for less, such as a smaller page.]`;
-  if (reply.status >= 300) return { ...textResult(`${statusLine(reply)}\n${text}`), ...(isError && { isError }) };
+  if (reply.status >= 300) return { ...textResult(`${status}\n${text}`), ...(isError && { isError }) };
   return isJson(type) && !isCut ? jsonResult(text) : textResult(text);
+}
+
+/** A result with remarks after its content, unless it is an error. */
+export function withNotes(result: Result, notes: string[]): Result {
+  if (notes.length === 0 || result.isError) return result;
+  const { content = [Content.text(JSON.stringify(result.structuredContent))] } = result;
+  return { ...result, content: [...content, ...notes.map((note) => Content.text(`[${note}]`))] };
 }

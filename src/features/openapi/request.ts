@@ -40,9 +40,13 @@ function payloadOf(args: Json, { body, wholeBody, bodyFields, isOpen, schema }: 
   return body.write(Object.fromEntries(fields));
 }
 
+/** The path for some checked arguments. Throws a `ToolError` for one that would leave its segment. */
+export const pathFor = (args: Json, { segments, input }: Endpoint) =>
+  segments.map((segment) => filled(segment, args, input.parameters)).join('/');
+
 /** The request for some checked arguments. Throws a `ToolError` for those that cannot be sent safely. */
-export function requestFor(args: Json, endpoint: Endpoint, ownHeaders: OwnHeaders): ApiRequest {
-  const { method, base, segments, query: ownQuery, accept, input } = endpoint;
+export function requestFor(args: Json, endpoint: Endpoint, path: string, ownHeaders: OwnHeaders): ApiRequest {
+  const { method, base, query: ownQuery, accept, input } = endpoint;
   const headers: Record<string, string> = { accept, 'user-agent': 'ferrule' };
   const query: Pair[] = [];
   const cookies: Pair[] = [];
@@ -77,7 +81,6 @@ export function requestFor(args: Json, endpoint: Endpoint, ownHeaders: OwnHeader
   }
   if (cookies.length > 0) headers.cookie = [headers.cookie, joined(cookies, '; ')].filter(Boolean).join('; ');
 
-  const path = segments.map((segment) => filled(segment, args, input.parameters)).join('/');
   const search = ownQuery.size > 0 ? [String(ownQuery), joined(query)].filter(Boolean).join('&') : joined(query);
   return { method, url: new URL(`${base}${path}${search && '?'}${search}`), headers, body: payload?.data };
 }

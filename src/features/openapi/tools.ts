@@ -1,16 +1,14 @@
 // A document's operations as tools in the catalog.
 import type { ToolAnnotations } from '@modelcontextprotocol/client';
-import { BootError, type Catalog, Content, type Context, type Discovery } from '../../index.js';
+import { BootError, type Catalog, type Context, type Discovery } from '../../index.js';
+import { type Call, callerFor } from './call.js';
 import type { Document } from './document.js';
 import { type Endpoint, endpointReader } from './endpoint.js';
 import { reasonOf } from './faults.js';
-import { readHeaders } from './headers.js';
-import { follow, senderFor } from './http.js';
 import { flagOf, type Json, objectOf, textOf } from './json.js';
 import { type Operation, operationsAt } from './operations.js';
 import { type OpenApiOptions, TIMEOUT_MS } from './options.js';
-import { resultOf } from './reply.js';
-import { requestFor } from './request.js';
+import { Routes } from './routes.js';
 import { namerFor, overrideOf, select } from './selection.js';
 
 /** The longest description that every model provider takes. */
@@ -30,21 +28,6 @@ function descriptionOf({ fields, pathFields, route }: Operation): string {
   const text = (flagOf(fields.deprecated) ? 'Deprecated. ' : '') + (words || route);
   if (text.length <= MAX_DESCRIPTION_LENGTH) return text;
   return `${text.slice(0, MAX_DESCRIPTION_LENGTH - 1).replace(/\s\S{0,40}$|\p{Surrogate}$/u, '')}…`;
-}
-
-function callerFor({ fetch, headers = {}, resultBytes }: OpenApiOptions) {
-  const send = senderFor(fetch);
-  const fixed = typeof headers === 'function' ? undefined : readHeaders(headers);
-  return async (endpoint: Endpoint, args: Json, ctx: Context) => {
-    const own = fixed ?? readHeaders(typeof headers === 'function' && (await headers(ctx)));
-    const request = requestFor(args, endpoint, own);
-    try {
-      return Content.result(await resultOf(await follow(send, request, ctx.signal), resultBytes));
-    } catch (cause) {
-      ctx.signal.throwIfAborted();
-      throw new Error(`The request to the API failed: ${reasonOf(cause)}`, { cause });
-    }
-  };
 }
 
 /** Adds a document's operations to the catalog, and gives their names. One that cannot be served gets a warning. */
@@ -71,12 +54,13 @@ export async function addTools(
     if (!path.startsWith('x-'))
       operations.push(...((await orSkip(path, () => operationsAt(path, entry, document))) ?? []));
 
+  const routes = new Routes();
   const [nameOf, endpointOf, call] = [
     namerFor(operations, options),
     endpointReader(document, options),
-    callerFor(options),
+    callerFor(options, routes, discovery),
   ];
-  const names: string[] = [];
+  const served = new Map<Operation, string>();
   for (const operation of select(operations, options)) {
     const { id, route, method, fields } = operation;
     const { description = descriptionOf(operation), annotations } = overrideOf(operation, options);
@@ -93,12 +77,12 @@ export async function addTools(
         timeoutMs: options.timeoutMs ?? TIMEOUT_MS,
         handler: handlerFor(call, endpoint),
       });
-      names.push(name);
+      served.set(operation, name);
     });
   }
-  return names;
+  for (const operation of operations) routes.add(operation.method, operation.path, served.get(operation) ?? '');
+  return [...served.values()];
 }
 
 /** Made apart from the work at the start, whose closures would keep the whole document in memory. */
-const handlerFor = (call: ReturnType<typeof callerFor>, endpoint: Endpoint) => (args: Json, ctx: Context) =>
-  call(endpoint, args, ctx);
+const handlerFor = (call: Call, endpoint: Endpoint) => (args: Json, ctx: Context) => call(endpoint, args, ctx);
