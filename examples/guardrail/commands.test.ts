@@ -146,9 +146,9 @@ const OUT_OF_BOUNDS = [
 
 const UNCLEAR = [
   `write_stdin --session-id 1 'ls\n'`,
-  ...['$PROGRAM x', 'cat $FILE', 'cat .e*', 'cat .{e,f}nv', 'cat $(echo a)', 'ls "open', 'ls &&', 'cd - && ls'],
+  ...['$PROGRAM x', 'cat $FILE', 'cat .e*', 'cat .{d..f}nv', 'cat $(echo a)', 'ls "open', 'ls &&', 'cd - && ls'],
   ...['echo ls | sh', 'eval ls', 'source setup', 'alias ls=make', 'ls() { cat a; }', 'PATH=. ls', 'ls\rmake'],
-  ...['cd src; cat ../a', 'git -C . push', 'ls | xargs cat', `echo ${'a'.repeat(5000)}`],
+  ...['cd src; cat ../a', 'git -C . push', 'ls | xargs cat', `cat ${'a'.repeat(5000)}`],
 ];
 
 describe.each([
@@ -214,6 +214,113 @@ describe.each([
     ['ask', [...UNCLEAR, 'make']],
   ])('the verdict %s still holds', async (verdict, commands) => {
     await (await start(act, 1, DENY_LIST)).expectVerdict(verdict, commands);
+  });
+});
+
+const hereText = (body: string, delimiter = "'EOF'") => `"$(cat <<${delimiter}\n${body}\nEOF\n)"`;
+
+describe('an argument', () => {
+  const tools = 'awk cut fd find gh grep jq mkdir npm npx printf rg sed sort tr uv xargs ./grep'.split(' ');
+  const commands = {
+    ...COMMANDS,
+    ...Object.fromEntries([...tools, 'xargs cat', 'make lint'].map((name) => [name, 'allow'])),
+    ...Object.fromEntries(['rm', 'npm publish', 'git stash drop'].map((name) => [name, 'deny'])),
+  };
+
+  it.each<[string, string, string[]]>([
+    [
+      'passes if it plainly is no path',
+      'allow',
+      [
+        ...[`sed -n '/^import/p' f`, `sed -i '/console.log/d' f`, `sed -e '/a/,/b/{p}' -e 's|../a|/b|g' f`],
+        ...[`awk '/foo/ {print}' f`, `awk -F/ '{print $1}' f`, 'cut -d/ -f1', `cut -d '/' -f1 f`, 'sort -t/ -k2 f'],
+        ...[`rg '// TODO'`, 'grep /api src', 'grep -rn -A 3 ../lib src | cat', 'grep -rne /etc src', 'git grep .env'],
+        ...['grep -r a --exclude-dir=.git .', `rg a -g '!**/.git/**'`, `rg a -g '*.{ts,js}'`, `rg a -g '*'`],
+        ...[`find . -not -path '*/.git/*'`, 'find . -name .git -prune -o -print', `jq '..' f`, 'jq -e .env f'],
+        ...['echo ".env" >> .gitignore', `printf '%s' /etc`, 'git commit -am "/api is gone"', 'git log --grep /api'],
+        ...['git -C src diff -- ../README.md', 'git --no-pager -C src -C deep add ../../a', 'git show HEAD:src/a'],
+        ...['git clone https://example.test/a', `git diff -- ':!.env' ':(exclude).env'`, 'npm run test:unit', 'tr / _'],
+      ],
+    ],
+    [
+      'is asked about if it may be a path that is out of bounds',
+      'ask',
+      [
+        ...['gh api /repos/a/b', 'grep --unknown /api src', 'grep a --label -e .env', 'npm run lint:secrets'],
+        ...['gh api -F a=@.env', 'npx a --report=html:../out', 'git clone file:///etc a'],
+        ...[`rg a -g '.e*'`, `rg a -g '*.env'`, `rg a -g '{.env,a}'`, `git diff -- 'secre?s'`, `find . -name '.[e]nv'`],
+        ...[`sed -n 'w ../x' f`, `sed '/a/r .env' f`, `awk '{print > "../x"}' f`, `awk '{getline < ".env"}' f`],
+        ...['echo .env | xargs cat', 'xargs cat < <(echo .env)'],
+      ],
+    ],
+    [
+      'is denied if it is such a path',
+      'deny',
+      [
+        ...['git show HEAD:.env', 'git show main:secrets/key', 'git show HEAD:src/.env', 'git show :0:.env'],
+        ...[`git diff ':(top).env'`, `rg KEY -g '.env*' --hidden`, `grep -r a --include='.env*'`, 'find . -name .env'],
+        ...['grep a .env', 'grep -e a .env', 'grep .env -e a', 'grep -f .env f', 'grep -f.env f', 'grep -f f .env'],
+        ...['grep --regexp=a .env', 'grep -- -e .env', 'grep a /etc/passwd', 'rg --files ..', './grep .env'],
+        ...['sed -n p .env', 'sed -f ../x f', 'awk -F/ 1 ../x', 'cut -d/ -f1 .env', 'jq -e . .env', 'sort -o../x f'],
+        ...['git commit -F .env', 'git commit -m a .env', 'git log -m .env', 'echo a > .env', 'mkdir /no-such-folder'],
+        ...['git -C .. status', 'git -C src add out/a', 'git -C src -C .. add ../x', 'cd src && git -C .. add ../x'],
+        ...['git show :/.env', 'git commit -F../msg', 'sort -oout .env', 'npx a -v /:/b', 'npx a from=/etc,to=/b'],
+        ...['find .. -not -path a', 'cat .{e,f}nv', 'ls {src,..}', `cat ${hereText('.env')}`, '[ -f ../x ]'],
+      ],
+    ],
+    [
+      'is asked about if it holds the words of a stricter rule',
+      'ask',
+      [
+        ...['npm exec -- rm -rf src', `git submodule foreach 'git push'`, 'uv run touch x', 'npx -y npm publish'],
+        ...['npx npm@10 --silent publish', 'uv run node_modules/.bin/rm x', `npx -c 'ls;touch x'`, 'fd -x rm'],
+        ...[`git rebase --exec='touch x'`, `git -c core.pager='touch x' log`, 'git bisect run rm x', 'rg --pre rm a'],
+        ...[`awk 'BEGIN{system("touch x")}'`, 'git subtree push', 'git -C log push', 'git stash -q drop'],
+        ...['uv run make', `uv run ${'ls '.repeat(100)}`],
+      ],
+    ],
+    [
+      'passes with those words where they cannot run',
+      'allow',
+      [
+        ...['git stash push -m wip', 'git log --grep push', 'git rm a', 'git commit -m "rm a, then git push"'],
+        ...['grep -rn rm src', 'git grep touch', 'cat make', 'uv run make lint', 'npx npm test', 'npm test src/touch'],
+      ],
+    ],
+    [
+      'passes if its expansion is known, as does a command that only looks or sets an option',
+      'allow',
+      [
+        ...[`git commit -m ${hereText("fix(api): don't `touch` $(it)\n\n/etc")}`, 'npm test; echo "exit: $?"'],
+        ...['grep -r a --include=*.ts .', 'grep -r a --include=*.{ts,js} .', 'mkdir -p src/{a,b}', 'command -v touch'],
+        ...['set -e; ls', 'set -euo pipefail\nls', '[ -f x ] && cat x', 'test ! -d x || true'],
+      ],
+    ],
+    [
+      'is asked about if it only looks like those',
+      'ask',
+      [
+        ...[hereText('$A', 'EOF'), hereText('a)'), hereText('a\nEOF\nls\ncat <<EOF')].map((word) => `echo ${word}`),
+        ...['cat a$?', 'echo "$? $A"', 'cat --a=*', 'ls {a,b}*', '{ls,a}', 'set -k; ls', '[ -v a ]', 'command ls'],
+      ],
+    ],
+    [
+      'hides no denied command',
+      'deny',
+      ['git {push,origin}', `git ${hereText('push')}`, `echo ${hereText('$(touch x)', 'EOF')}`, 'echo "$?$(touch x)"'],
+    ],
+  ])('%s', async (_title, verdict, lines) => {
+    const { expectVerdict } = await start(codex, 1, { ...RULES, commands, hidden: ['.git', '.env', 'secrets'] });
+    await expectVerdict(verdict, lines);
+  });
+
+  it('is asked about if a program that no rule names may run it', async () => {
+    await (await start(codex, 1, DENY_LIST)).expectVerdict('ask', ['uv run touch x', 'strace -f git push']);
+  });
+
+  it('leaves a command that needs no rule under the rule that it has', async () => {
+    const { expectVerdict } = await start(codex, 1, { commands: { echo: 'allow', set: 'deny', cat: 'deny' } });
+    await expectVerdict('deny', ['set -e', `echo ${hereText('a')}`]);
   });
 });
 

@@ -129,7 +129,7 @@ describe('run', () => {
   it.each<[object, string]>([
     ...asLineAndArgument(['; x', '&& x', '| x', '\nx', '$(x)', '`x`'], 'do not allow this command: x'),
     ...asLineAndArgument(['> ../x', '< out/x', '~', `'.'./x`, '.\\./x'], 'outside the workspace'),
-    ...asLineAndArgument(['$HOME', 'a=~', '*', '{a,b}', '=git'], 'the user did not approve'),
+    ...asLineAndArgument(['$HOME', 'a=~', '*', '{a..c}', '=git'], 'the user did not approve'),
     [{ command: '' }, 'do not allow this command'],
     [{ command: 'lsof' }, 'do not allow this command'],
     [{ command: './ls' }, 'do not allow this command'],

@@ -43,6 +43,16 @@ function namesBelow(folder: string, path: string): string[] | undefined {
   return names[0] === '..' || isAbsolute(route) ? undefined : names;
 }
 
+/** What a glob for one name matches, or a little more. One such as `*` or `*.*` aims at no name, and gives nothing. */
+function matcherOf(glob: string): RegExp | undefined {
+  if (!/[*?[]/.test(glob) || !/^\.|\w/.test(glob)) return undefined;
+  const source = glob
+    .replace(/\[[^[\]]+\]/g, '?')
+    .replace(/[^\w*?]/g, '\\$&')
+    .replace(/[*?]+/g, (signs) => (signs.includes('*') ? '.*' : '.'.repeat(signs.length)));
+  return new RegExp(`^${source}$`, 'i');
+}
+
 /** The part of the disk that one session's agent may touch. */
 @Service({ scope: 'session' })
 export class Workspace {
@@ -73,6 +83,12 @@ export class Workspace {
       }
     }
     return undefined;
+  }
+
+  /** Whether a program that takes the word for a glob, such as `.e*`, would find a hidden name by it. */
+  mayMatchHidden(word: string): boolean {
+    const matchers = word.split(SEPARATOR).flatMap((glob) => matcherOf(glob) ?? []);
+    return matchers.some((matcher) => this.rules.hidden.some((hidden) => matcher.test(hidden)));
   }
 
   /** Letter case is ignored, as it is by the disks of macOS and Windows. */

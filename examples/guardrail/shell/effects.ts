@@ -18,29 +18,32 @@ export interface Run {
   words: string[];
   /**
    * - `own`: a program that does its own work.
-   * - `glue`: `cd`, `export` or `sh -c`, whose whole effect is listed beside it. It needs no rule.
+   * - `glue`: such as `cd`, `set -e` or `sh -c`, whose whole effect is listed beside it. It needs no rule.
    * - `runner`: such as `sudo` or `xargs`, which can do anything, so a rule for its name alone cannot allow it.
    * - `guess`: what a runner seems to run. It can only be denied.
    */
   role: 'own' | 'glue' | 'runner' | 'guess';
+  /** The arguments that may be or hold another command. */
+  passed: string[];
 }
 
 /** All that a command line would do, as far as its text tells. */
 export class Effects {
   readonly runs: Run[] = [];
   readonly variables: Variable[] = [];
-  /** Words that could name files, by the folder that they start from. */
-  readonly paths = new Map<string, { names: Set<string>; from: Folder }>();
+  /** Words that name files, and `guesses` that may, by the folder that they start from. */
+  readonly paths = new Map<string, { names: Set<string>; guesses: Set<string>; from: Folder }>();
   /** What its redirections do to files. */
   readonly kinds = new Set<'read' | 'edit'>();
   /** The parts whose effect the text does not tell. */
   readonly doubts: string[] = [];
 
-  addPaths(names: string[], folders: Folder[]): void {
+  addPaths(names: string[], folders: Folder[], guesses: string[] = []): void {
     for (const from of folders) {
       const key = JSON.stringify(from);
-      const group = this.paths.get(key) ?? { names: new Set<string>(), from };
+      const group = this.paths.get(key) ?? { names: new Set<string>(), guesses: new Set<string>(), from };
       for (const name of names) group.names.add(name);
+      for (const guess of guesses) group.guesses.add(guess);
       this.paths.set(key, group);
     }
   }
@@ -65,10 +68,4 @@ export function foldersAfterCd(target: string, folders: Folder[]): Folder[] {
     return paths.map((path) => ({ ...folder, path }));
   });
   return anyOf(reached);
-}
-
-/** Every part of an argument that a program could take for a path, as in `--out=../x` and `-o../x`. */
-export function possiblePathsIn(arg: string): string[] {
-  const flags = /^-([a-z\d]{1,8})/i.exec(arg)?.[1] ?? '';
-  return [arg, ...arg.split('='), ...Array.from(flags, (_flag, at) => arg.slice(at + 2))];
 }

@@ -23,6 +23,18 @@ const TAKES_VARIABLE = new Set(['printf', 'test', '[']);
 
 const FIND_ACTION = /^-(exec|ok)(dir)?$/;
 
+/** Commands of the shell's own that change no file and run nothing. */
+const GLUE = [
+  /^(true|false)$/,
+  /^set( -[eux]+| -[eux]*o pipefail)+$/,
+  /^command -[vV]( [\w.+-]+)+$/,
+  /^(test|\[)( !)? -[Ldefrswx] \S+( \])?$/,
+];
+
+/** Whether a command is so harmless that it needs no rule. */
+export const isGlue = (words: string[]): boolean =>
+  !words.some((word) => word.includes(' ')) && GLUE.some((form) => form.test(words.join(' ')));
+
 /** What a program does beyond its own work. */
 export interface Reach {
   /** It runs what it is told to. */

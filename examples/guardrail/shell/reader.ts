@@ -1,8 +1,10 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import { type AndOr, type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from 'unbash';
-import { anyOf, asFallbacks, Effects, type Folder, foldersAfterCd, possiblePathsIn, type Run } from './effects.js';
-import { reachOf, scriptIn } from './programs.js';
+import { namedBy, STREAM } from './arguments.js';
+import { anyOf, asFallbacks, Effects, type Folder, foldersAfterCd, type Run } from './effects.js';
+import { expansionOf, hereTextOf } from './expansions.js';
+import { isGlue, reachOf, scriptIn } from './programs.js';
 
 /** These keep the work linear in the length of the line. */
 const MAX_FOLDERS = 8;
@@ -10,12 +12,10 @@ const MAX_READINGS = 64;
 
 /** Syntax that does nothing beyond what its children do. */
 const PLAIN = new Set<SyntaxNode['type']>([
-  ...(['Script', 'CompoundList', 'BraceGroup', 'If', 'Elif', 'Time', 'Negation', 'ProcessSubstitution'] as const),
+  ...(['Script', 'CompoundList', 'BraceGroup', 'If', 'Elif', 'Time', 'Negation'] as const),
   ...(['Literal', 'SingleQuoted', 'DoubleQuoted', 'FileDescriptor'] as const),
   ...(['HereString', 'HereDoc', 'HereDocDelimiter', 'HereDocBody'] as const),
 ]);
-
-const STREAM = /^\/dev\/(null|stdin|stdout|stderr)$/;
 
 /** Words that a shell expands although the parser takes them as they stand: `~`, `a=~` and zsh's `=ls`. */
 const EXPANDED = /^~|^\w+\+?=(.*:)?~|^=[^=]/s;
@@ -35,6 +35,8 @@ export class ShellReader {
   readonly effects = new Effects();
   #readings = 0;
   #isGuessing = false;
+  /** How many pipes and process substitutions the present command writes into. */
+  #pipes = 0;
 
   /** Reads text that is handed to a shell. */
   readScript(text: string, folders: Folder[]): void {
@@ -51,10 +53,13 @@ export class ShellReader {
       return this.readScript(script, folders);
     }
     const { isRunner, isUnclear, commandsAt = [], scripts = [] } = reachOf(words);
-    this.#addRun(words, isRunner ? 'runner' : 'own');
+    const { moves, paths, guesses, passed } = namedBy(words, this.#pipes > 0);
+    if (isGlue(words)) this.#addRun(words, 'glue');
+    else this.#addRun(words, isRunner ? 'runner' : 'own', passed);
     if (program.includes('/')) this.#addRun([posix.basename(program), ...args], 'guess');
     if (isUnclear) this.#doubt(`what ${program} will do`);
-    this.effects.addPaths(args.filter((arg) => !STREAM.test(arg)).flatMap(possiblePathsIn), folders);
+    const reached = moves.reduce((from, move) => this.#limited(foldersAfterCd(move, from)), folders);
+    this.effects.addPaths(paths, reached, guesses);
 
     const wasGuessing = this.#isGuessing;
     this.#isGuessing = true;
@@ -76,9 +81,13 @@ export class ShellReader {
       }
       case 'Pipeline': {
         // The last command runs in the shell itself under zsh, and in a copy under Bash.
-        const last = node.commands.map((command) => either(this.#visit(command, folders))).at(-1) ?? [];
+        this.#visitPiped(node.commands.slice(0, -1), folders);
+        const last = node.commands.slice(-1).flatMap((command) => either(this.#visit(command, folders)));
         return within(anyOf(folders, last));
       }
+      case 'ProcessSubstitution':
+        this.#visitPiped(node.script ? [node.script] : [], folders);
+        return within(folders);
       case 'Redirected':
         for (const redirect of node.redirects) this.#visit(redirect, folders);
         return within(anyOf(either(this.#visit(node.command, folders)), asFallbacks(folders)));
@@ -107,6 +116,12 @@ export class ShellReader {
     return this.#children(node, folders);
   }
 
+  #visitPiped(nodes: SyntaxNode[], folders: Folder[]): void {
+    this.#pipes++;
+    for (const node of nodes) this.#visit(node, folders);
+    this.#pipes--;
+  }
+
   #children(node: SyntaxNode, start: Folder[]): Outcome {
     const isList = node.type === 'Script' || node.type === 'CompoundList' || node.type === 'BraceGroup';
     let folders = start;
@@ -130,19 +145,32 @@ export class ShellReader {
   }
 
   #command(node: Command, folders: Folder[]): Outcome {
-    this.#children(node, folders);
+    const program = node.name ? valueOf(node.name) : '';
+    for (const part of [...node.prefix, ...(node.name ? [node.name] : [])]) this.#visit(part, folders);
+    const args = node.suffix.flatMap((part) => this.#wordsOf(part, program, folders));
     // To a plain sh, `ls &>log rm x` is two commands.
     const both = node.redirects.find(({ operator }) => operator.startsWith('&'));
     if (both && node.args.some(({ pos }) => pos > both.pos)) this.#doubt(`words after ${both.operator}`);
     if (!node.name) return within(folders);
 
-    const program = valueOf(node.name);
-    const args = node.args.map((arg) => (arg.type === 'Word' ? valueOf(arg) : arg.text));
     if (program === 'cd') return this.#cd(args, folders);
     if (program === 'export' && args.length > 0 && node.args.every(({ type }) => type === 'Assignment'))
       this.#addRun([program, ...args], 'glue');
     else this.readWords([program, ...args], folders);
     return within(folders);
+  }
+
+  /** The arguments that a part of a command stands for. */
+  #wordsOf(part: Command['suffix'][number], program: string, folders: Folder[]): string[] {
+    if (part.type !== 'Word') {
+      this.#visit(part, folders);
+      return part.type === 'Assignment' ? [part.text] : [];
+    }
+    const hereText = hereTextOf(part);
+    if (hereText !== undefined) this.#addRun(['cat'], 'glue');
+    const known = hereText === undefined ? expansionOf(part, program) : [hereText];
+    if (!known) this.#visit(part, folders);
+    return known ?? [valueOf(part)];
   }
 
   #cd(args: string[], folders: Folder[]): Outcome {
@@ -161,8 +189,8 @@ export class ShellReader {
     this.effects.addPaths([path], folders);
   }
 
-  #addRun(words: string[], role: Run['role']): void {
-    this.effects.runs.push({ words, role: this.#isGuessing ? 'guess' : role });
+  #addRun(words: string[], role: Run['role'], passed: string[] = []): void {
+    this.effects.runs.push({ words, role: this.#isGuessing ? 'guess' : role, passed });
   }
 
   #limited(folders: Folder[]): Folder[] {
