@@ -54,6 +54,13 @@ const TEXTS = [
   'curl -H "Authorization: hunter2" shop.test',
   'curl -H "x-api-key: hunter2" shop.test',
   '{"apiKey": "hunter2", "page": 2}',
+  JSON.stringify({ body: JSON.stringify({ token: 'hunter2' }) }),
+  JSON.stringify({ file: 'db:\n  password: hunter2\n  port: 5432' }),
+  "{'token': 'hunter2'}",
+  "API_KEY = 'hunter2'",
+  "STRIPE_KEY = 'hunter2'",
+  "connect({ password: 'hunter2' })",
+  'db:\n  password: hunter2\n  port: 5432',
 ];
 
 test.each<[unknown, unknown]>([
@@ -78,6 +85,7 @@ test.each<[unknown, unknown]>([
 test('keeps what only looks like a secret', async () => {
   const params = {
     ...{ progressToken: 'p1', nextPageToken: 'n', maxTokens: 5, sort_key: 'name', key: 'Enter', hasPassword: true },
+    code: 'const token = next();\n  password: string;\nlog("Your token: " + mask(it), "!")',
     text: 'if (token == null) see https://shop.test:8080/a?page=2 or mail ada@shop.test',
   };
   expect((await record(params)).event.params).toEqual(params);

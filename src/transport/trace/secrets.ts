@@ -20,6 +20,8 @@ const isSecretName = (name: unknown) => typeof name === 'string' && NAMES.some((
 const isSecretFlag = (word: unknown) => typeof word === 'string' && /^--?[\w-]+$/.test(word) && isSecretName(word);
 
 const WORD = `(?:"[^"\\n]*"|'[^'\\n]*'|[^\\s"'&]+)`;
+const SETS_QUOTED = `(?: {1,32}= {1,32}|'?: ?)\\\\?["'](?![\\s,)])`;
+const YAML_VALUE = `[^\\s"'[{|>\\\\][^\\s,;]*?(?=$|\\\\[nr]|")`;
 /** Secrets inside text. The first group of each is what leads up to the secret, and is kept. */
 const IN_TEXT = [
   /(:\/\/[^\s/:@"]*:)[^\s/"]+(?=@)/g,
@@ -29,6 +31,13 @@ const IN_TEXT = [
   new RegExp(`((?<![\\w-])--[\\w-]{0,64}${SECRET} +)(?!-)${WORD}`, 'gi'),
   // A tool's result repeats its structured content as JSON text.
   new RegExp(`(${SECRET}": ?")(?:[^"\\\\\\n]|\\\\.){1,8192}`, 'gi'),
+  // There, JSON text that a string held is escaped once more.
+  new RegExp(`(${SECRET}\\\\": ?\\\\")[^"\\\\\\n]{1,8192}`, 'gi'),
+  // With spaces around it, only a quoted value is a secret: `token = next()` is code.
+  new RegExp(`(${SECRET}${SETS_QUOTED})[^"'\\\\\\n]{1,8192}`, 'gi'),
+  new RegExp(`(${SECRET_VARIABLE}${SETS_QUOTED})[^"'\\\\\\n]{1,8192}`, 'g'),
+  // A line of YAML, also where JSON text holds it.
+  new RegExp(`((?:^|\\\\n|")[ \\t-]{0,64}[\\w.-]{0,64}${SECRET}: +)${YAML_VALUE}`, 'gim'),
   new RegExp(`((?:\\bauthorization|\\bcookie|\\bx-[\\w-]{0,64}${SECRET}): +)[^\\n"']+`, 'gi'),
   /(\bBearer )[\w.~+/=-]{16,}/g,
 ];
