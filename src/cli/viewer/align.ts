@@ -89,6 +89,20 @@ function* gapsOf({ arrivals, departures }: Passage): Generator<Passage> {
   }
 }
 
+/** Of equal notifications of which only some were passed on, it was the latest that came in time. */
+function preferLatest({ arrivals, departures }: Passage, contentOf: ContentOf): void {
+  let at = arrivals.length;
+  for (const departure of departures.toReversed()) {
+    const { previous } = departure;
+    if (!previous) continue;
+    let arrival;
+    do arrival = arrivals[--at];
+    while (arrival && !(isEarlier(arrival, departure) && contentOf(arrival) === contentOf(previous)));
+    previous.next = undefined;
+    link(arrival ?? previous, departure);
+  }
+}
+
 /** Links what passed unchanged, and then what was changed. What is left was dropped or added. */
 export function align(passage: Passage, contentOf: ContentOf): void {
   linkEqual(passage, contentOf);
@@ -103,4 +117,5 @@ export function align(passage: Passage, contentOf: ContentOf): void {
     if (isOneForOne) departures.forEach((departure, at) => link(arrivals[at] as Message, departure));
     else linkAlike(gap, contentOf);
   }
+  preferLatest(passage, contentOf);
 }

@@ -1,7 +1,7 @@
 import type { ReadTrace } from './events.js';
-import { type Fold, foldsOf, isChunk, sourcesOf } from './folding.js';
+import { type Fold, foldsOf, isChunk, sourcesOf, targetsOf, textOf } from './folding.js';
 import { followHops } from './hops.js';
-import { summaryOf, textAt } from './labels.js';
+import { summaryOf } from './labels.js';
 import { type Message, messagesOf } from './messages.js';
 import type { Change, Diagram, Row } from './model.js';
 import { findOutcomes } from './outcomes.js';
@@ -10,10 +10,19 @@ import { runsOf } from './runs.js';
 
 const msBetween = (start: number, end: number) => Math.round((end - start) * 1e6) / 1000;
 
-/** A row of chunks is changed if any was, or if some were added to it or left out of it. */
-function changeOf(fold: Fold, sources: readonly Message[] | undefined): Change | undefined {
+/** All that chunks say, wherever their text is cut. */
+function gistOf(chunks: readonly Message[], payloads: Payloads): string {
+  const rests = chunks.map(({ payloadIndex, event }) =>
+    [payloads.texts[payloadIndex]?.replace(/"text":"(?:[^"\\]+|\\.)*"/, ''), event.hidden].join(),
+  );
+  return [...new Set(rests), textOf(chunks)].join();
+}
+
+/** A row of chunks is changed if any was, or if some were added or left out, unless its text is only cut elsewhere. */
+function changeOf(fold: Fold, sources: readonly Message[] | undefined, payloads: Payloads): Change | undefined {
   const isAltered = ({ previous, change }: Message) => !previous || change === 'changed';
-  if (sources && (sources.length !== fold.length || fold.some(isAltered))) return 'changed';
+  if (sources && (sources.length !== fold.length || fold.some(isAltered)))
+    return isChunk(fold[0]) && gistOf(sources, payloads) === gistOf(fold, payloads) ? undefined : 'changed';
   return fold[0].change;
 }
 
@@ -25,7 +34,8 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
   const indexes = new Map(folds.map((fold, at) => [fold, offset + at]));
   const rowOf = (message: Message | undefined) => message && indexes.get(foldOf.get(message) as Fold);
   const kept = (list: readonly Message[]) => list.map(({ payloadIndex }) => payloadIndex);
-  const sources = sourcesOf(folds, foldOf);
+  const targets = targetsOf(folds, foldOf);
+  const sources = sourcesOf(targets);
   const start = messages[0]?.event.ts ?? 0;
 
   return folds.map((fold) => {
@@ -34,7 +44,7 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
     const { method } = kind === 'response' ? (partner?.event ?? event) : event;
     const [began, ended] =
       kind === 'response' ? [partner?.event, event] : [event, fold.length > 1 ? fold.at(-1)?.event : first.end];
-    const change = changeOf(fold, sources.get(fold));
+    const change = changeOf(fold, sources.get(fold), payloads);
     const own = kept(fold);
     const isShortened = fold.some((one) => one.event.shortened) || own.some((index) => payloads.isShortened(index));
     return {
@@ -49,18 +59,16 @@ function rowsOf(messages: readonly Message[], run: number, offset: number, paylo
       outcome,
       isCause,
       change,
-      stop: fold.every(({ stop }) => stop) ? first.stop : undefined,
+      stop: targets.has(first) ? undefined : first.stop,
       method: method === label ? undefined : method,
       summary: summaryOf(first.payload),
       tookMs: began && ended && msBetween(began.ts, ended.ts),
       partner: rowOf(partner),
       previous: rowOf(sources.get(fold)?.[0]),
-      next: rowOf(fold.find(({ next }) => next)?.next),
+      next: rowOf(targets.get(first)?.[0]),
       payloads: own,
       before: change === 'changed' ? kept(sources.get(fold) ?? []) : undefined,
-      text: isChunk(first)
-        ? fold.map(({ payload }) => textAt(payload, 'update', 'content', 'text') ?? '').join('')
-        : undefined,
+      text: isChunk(first) ? textOf(fold) : undefined,
       isShortened: isShortened || undefined,
     };
   });

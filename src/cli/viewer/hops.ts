@@ -61,16 +61,40 @@ function passagesOf(calls: readonly Message[], isProxy: (lane: number) => boolea
   return passages.values();
 }
 
+/** Gives each request that a proxy added to the like one that it had last passed on, if that is still open. */
+function findRepeats({ departures }: Passage): void {
+  const latest = new Map<string | undefined, Message>();
+  for (const departure of departures) {
+    const { kind, previous, session, event } = departure;
+    if (kind !== 'request') return;
+    const call = latest.get(session);
+    if (previous) latest.set(session, previous);
+    else if (call && event.line < (call.end?.line ?? Infinity)) (call.repeats ??= []).push(departure);
+  }
+}
+
+/** Of the replies that a proxy got for a request, it passed on the last that equals its own, or else the last. */
+function linkReply({ partner: reply, next, repeats = [] }: Message, contentOf: ContentOf): void {
+  if (!reply || !next) return;
+  const got = [next, ...repeats]
+    .flatMap(({ partner }) => partner ?? [])
+    .filter(({ event }) => event.line < reply.event.line);
+  const inner = got.findLast((each) => contentOf(each) === contentOf(reply)) ?? got.at(-1);
+  if (inner) link(inner, reply);
+}
+
 /** Links each message to itself at the next hop, and marks what a proxy changed, added, dropped or answered. */
 export function followHops(messages: readonly Message[], laneCount: number): void {
   const isProxy = (lane: number) => lane > 0 && lane < laneCount - 1;
   const contentOf = contentReader();
   const calls = messages.filter(({ kind }) => kind !== 'response');
-  for (const passage of passagesOf(calls, isProxy)) align(passage, contentOf);
+  for (const passage of passagesOf(calls, isProxy)) {
+    align(passage, contentOf);
+    findRepeats(passage);
+  }
 
   for (const call of calls) {
-    const [reply, inner] = [call.partner, call.next?.partner];
-    if (reply && inner && inner.event.line < reply.event.line) link(inner, reply);
+    linkReply(call, contentOf);
     if (isMcp(call)) continue;
     if (isProxy(call.from) && !call.previous) call.change = 'added';
     if (isProxy(call.to) && !call.next) call.stop = isAnswered(call) ? 'answered' : 'dropped';

@@ -24,6 +24,8 @@ export interface Message {
   /** The same message at the hop before, and at the hop after. */
   previous?: Message;
   next?: Message;
+  /** The like requests that a proxy sent after `next` while this one was open, as when it prompts again. */
+  repeats?: Message[];
   change?: Change;
   stop?: Stop;
   outcome?: Outcome;

@@ -40,13 +40,16 @@ const tellsOfFailure = ({ payload, label }: Message) =>
   (label.startsWith('tool_call') && valueAt(payload, 'update', 'status') === 'failed') ||
   valueAt(payload, 'update', 'stopReason') === 'error';
 
+/** A v2 turn that is still open when its connection closes ends with the same error as a request. */
+const isCutOff = ({ payload }: Message) => NOBODY_ANSWERED.test(textAt(payload, 'update', 'error', 'message') ?? '');
+
 /** Finds how each request ended, and for each problem the one message where it began. */
 export function findOutcomes(messages: readonly Message[]): void {
   for (const message of messages) {
     if (message.kind === 'request') message.outcome = outcomeOfRequest(message);
     else if (message.kind === 'response')
       message.outcome = message.partner ? message.partner.outcome : outcomeOfReply(message);
-    else if (tellsOfFailure(message)) message.outcome = 'failed';
+    else if (tellsOfFailure(message)) message.outcome = isCutOff(message) ? 'unanswered' : 'failed';
   }
 
   /** By session, the failed MCP calls of this turn that the agent has not yet told its client of. */
@@ -54,7 +57,9 @@ export function findOutcomes(messages: readonly Message[]): void {
   for (const message of messages) {
     const { kind, outcome, session, label } = message;
     if (kind === 'request' && label === 'session/prompt') untold.delete(session);
-    if (kind === 'request' && outcome && outcome !== 'failed' && message.next?.outcome !== outcome)
+    const isPassedOn = [message.next, message.repeats?.at(-1)].some((sent) => sent?.outcome === outcome);
+    if (kind === 'request' && outcome && outcome !== 'failed' && !isPassedOn) message.isCause = true;
+    if (kind === 'notification' && outcome === 'unanswered' && message.previous?.outcome !== outcome)
       message.isCause = true;
     if (kind === 'request' || outcome !== 'failed' || message.previous?.outcome === outcome) continue;
     const count = untold.get(session) ?? 0;

@@ -2,7 +2,17 @@
 import { appendFileSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
-import { createAgent, createConductor, createServer, OnNotification, OnRequest, RpcError, Service } from 'ferrule';
+import {
+  createAgent,
+  createConductor,
+  createServer,
+  OnNotification,
+  OnRequest,
+  OnText,
+  OnTurn,
+  RpcError,
+  Service,
+} from 'ferrule';
 import { expect, test } from 'vitest';
 import { memoryLogger } from '../../support/logger.js';
 import { namedModule } from '../../support/modules.js';
@@ -137,6 +147,80 @@ test('counts an error once, where it began', async () => {
   const { rows } = await turnThrough([proxy(onPrompt, (_params, _ctx, next) => next()), thrower]);
   expect(rows.filter(({ isCause }: any) => isCause)).toMatchObject([{ from: 2, summary: 'No credit' }]);
   expect(rows.filter(({ outcome }: any) => outcome === 'failed')).toHaveLength(4);
+});
+
+const twice = () => proxy(OnTurn(), async (_prompt, _ctx, next) => void (await next(), await next('again')), 'twice');
+const onAgain = (handle: () => unknown) =>
+  proxy(onPrompt, ({ prompt }, _ctx, next) => (prompt[0].text === 'again' ? handle() : next()));
+
+test('a failure of a second prompt counts once, and the reply that passes it on is not changed', async () => {
+  const { rows } = await turnThrough([twice(), onAgain(() => Promise.reject(new RpcError(-32001, 'No credit')))]);
+  expect(rows.filter(({ isCause }: any) => isCause)).toMatchObject([{ from: 2, summary: 'No credit' }]);
+  expect(marks(rows)).not.toContain('changed response session/prompt 1>0');
+});
+
+test('a second prompt that is stuck counts once', async () => {
+  const trace = traceFile();
+  let stuck;
+  const look = () => ((stuck = drawFile(trace).rows.filter(({ isCause }: any) => isCause)), { stopReason: 'refusal' });
+  const { rows } = await turnThrough([twice(), onAgain(look)], 'a', trace);
+  expect(stuck).toMatchObject([{ outcome: 'unanswered', to: 2, summary: 'again' }]);
+  expect(marks(rows)).not.toContain('changed response session/prompt 1>0');
+});
+
+test.each([
+  ['one two three', []],
+  ['one cat three', ['changed chunks agent_message_chunk 1>0']],
+])('text that a proxy joins is marked only if it differs: %s', async (prompt, expected) => {
+  const joiner = proxy(OnText(), async function* (chunks) {
+    let text = '';
+    for await (const chunk of chunks) text += chunk;
+    yield text.replace('cat', 'dog');
+  });
+  const { rows } = await turnThrough([joiner], prompt);
+  expect(marks(rows).filter((mark) => mark.includes('chunk'))).toEqual(expected);
+});
+
+/** The rows of updates that reach a proxy (`in`) and leave it (`out`). A string is a chunk's text. */
+function drawUpdates(...updates: ['in' | 'out', string | object][]) {
+  const events = updates.map(([way, text], ts) => ({
+    ...{ type: 'notification', run: 'r', ts, method: 'session/update' },
+    ...(way === 'in' ? { from: 'agent', to: 'proxy' } : { from: 'proxy', to: 'client' }),
+    params: { update: typeof text === 'string' ? { sessionUpdate: 'agent_message_chunk', content: { text } } : text },
+  }));
+  return draw(jsonLines([{ type: 'start', run: 'r', lanes: ['client', 'proxy', 'agent'] }, ...events])).rows;
+}
+
+test.each([
+  ['All is well', 'here', 'All is wellhere', []],
+  ['All', ' is well here', 'All is well here', []],
+  ['All is well', 'here', 'All is well', ['dropped chunks agent_message_chunk 2>1']],
+])('follows held text across another update: %j and %j as %j', (first, second, sent, expected) => {
+  const usage = { sessionUpdate: 'usage_update' };
+  const rows = drawUpdates(['in', first], ['in', usage], ['out', usage], ['in', second], ['out', sent]);
+  expect(marks(rows)).toEqual(expected);
+});
+
+test('of equal updates, those that a proxy withheld are the ones marked, turn after turn', () => {
+  const [running, idle] = ['running', 'idle'].map((state) => ({ sessionUpdate: 'state_update', state }));
+  const turn: any[] = [
+    ['in', running],
+    ['out', running],
+    ['in', idle],
+    ['in', running],
+    ['in', idle],
+    ['out', idle],
+  ];
+  const stops = [undefined, undefined, 'dropped', 'dropped', undefined, undefined];
+  expect(drawUpdates(...turn, ...turn).map(({ stop }: any) => stop)).toEqual([...stops, ...stops]);
+});
+
+test.each([
+  ['The connection has closed', 'unanswered'],
+  ['No credit', 'failed'],
+])('a v2 turn that ends with "%s" counts once, as %s', (message, outcome) => {
+  const end = { sessionUpdate: 'state_update', state: 'idle', stopReason: 'error', error: { code: -32603, message } };
+  expect(causes(drawUpdates(['in', end], ['out', end]))).toEqual([`${outcome} state_update`]);
 });
 
 async function behindRedact(trace: string) {

@@ -49,6 +49,7 @@ function outcomeSentence(row: Row): string {
     if (row.previous === undefined || rowAt(row.previous).outcome !== 'failed') return `It failed at ${senderOf(row)}.`;
     return `${senderOf(row)} passed this failure on.`;
   }
+  if (row.kind === 'notification') return 'The turn had not ended when the connection closed.';
   if (isReply) return 'Nobody answered. This error stands in for the reply, since the connection closed.';
   return `${receiverOf(row)} ${row.isCause ? 'never answered' : 'passed it on, and got no answer'}.`;
 }
