@@ -102,10 +102,13 @@ describe.each([
     for (const value of values) expect(await tool.refuses({ [key]: value })).toMatch(new RegExp(`^${key}\\b`));
   });
 
-  it.each(['dry_run', 'dry-run', 'DryRun', 'dryRuns', 'dryRn', 'dyrRun'])('names dryRun for %s', async (key) => {
-    const tool = await toolTaking(input);
-    expect(await tool.refuses({ [key]: true })).toBe(`${key} is not a known field: did you mean dryRun?`);
-  });
+  it.each(['dry_run', 'dry-run', 'DryRun', 'dryRuns', 'dryRn', 'dyrRun', 'dry[run]', 'dryRuns[]', '$dry:run'])(
+    'names dryRun for %s',
+    async (key) => {
+      const tool = await toolTaking(input);
+      expect(await tool.refuses({ [key]: true })).toBe(`${key} is not a known field: did you mean dryRun?`);
+    },
+  );
 
   it('keeps dangerous keys of a free-form object as data', async () => {
     const text = '{"constructor":"x","__proto__":{"a":1},"toString":1,"deep":[{"__proto__":null}]}';

@@ -17,7 +17,9 @@ import {
   Tool,
   UseGuards,
 } from 'ferrule';
+import { openapi } from 'ferrule/openapi';
 import { skills } from 'ferrule/skills';
+import { createTestApp } from 'ferrule/testing';
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { BOOT_CODES, type BootCode } from '../../src/api/boot-error.js';
@@ -231,6 +233,12 @@ const MISTAKES: Record<BootCode, Mistake[]> = {
   MISSING_TYPE: [['Input.field', () => bootField(NoteId, ValidateNested())]],
   CONFLICTING_RULES: [['Input.field', () => bootField(String, IsString(), IsInt())]],
   INPUT_NOT_OBJECT: [['Subject.run', () => boot(classWith(Tool({ input: { type: 'string' } })))]],
+  BAD_DOCUMENT: [
+    [
+      inCheckout('none.yaml'),
+      () => createTestApp(moduleOf({ imports: [openapi({ document: inCheckout('none.yaml') })] })),
+    ],
+  ],
   BAD_SKILL: [[inCheckout('no-skills'), () => skills(inCheckout('no-skills'))]],
   BAD_SCHEMA: [['Subject.run', () => boot(classWith(Tool({ output: { type: 'text' } })))]],
 };

@@ -14,6 +14,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from 'ferrule';
+import { openapi } from 'ferrule/openapi';
 import { Container, Service as TypediService } from 'typedi';
 import { describe, expect, it } from 'vitest';
 import { WARNING_CODES, type WarningCode } from '../../src/common/warnings.js';
@@ -208,6 +209,16 @@ const MISTAKES: Record<WarningCode, Mistake[]> = {
   ],
   MINIFIED_NAME: [],
   PLAIN_RESULT: [],
+  SKIPPED_OPERATION: [
+    [
+      'a reference that leads nowhere',
+      'OpenApi',
+      () => {
+        const paths = { '/pets': { get: { parameters: [{ $ref: '#/nowhere' }] } } };
+        return { imports: [openapi({ document: { openapi: '3.1.0', paths }, baseUrl: 'http://127.0.0.1' })] };
+      },
+    ],
+  ],
   UNMATCHED_FILTER: [
     [
       'a name beside session items',

@@ -19,7 +19,7 @@ import { SessionHooks } from '../turns/session-hooks.js';
 import { SubSessions } from '../turns/sub-sessions.js';
 import { AcpCall } from './call.js';
 import { DialogCall, DIALOGS } from './dialog-call.js';
-import { Outlet } from './outlet.js';
+import { ClientOutlet } from './client-outlet.js';
 import { PromptCall } from './prompt-call.js';
 import { Queues } from './queues.js';
 import { requestStep } from './request-steps.js';
@@ -50,7 +50,7 @@ export class ModuleEndpoint implements Running {
   readonly fromAgent = this.#portFor('agent');
   /** Its `client` is the outlet. */
   readonly neighbours: Neighbours;
-  readonly outlet: Outlet;
+  readonly outlet: ClientOutlet;
   readonly sessions = new SessionTable(this);
   readonly subSessions = new SubSessions(this);
   /** The agent's reply to `initialize`. */
@@ -69,7 +69,7 @@ export class ModuleEndpoint implements Running {
     readonly position: Position,
     outside: Neighbours,
   ) {
-    this.outlet = new Outlet(this, outside);
+    this.outlet = new ClientOutlet(this, outside);
     this.neighbours = { ...outside, client: this.outlet };
     this.#tools = position !== 'agent' && app.mcp.hasOffer ? new ToolHost(this) : undefined;
     this.#queues = new Queues(position === 'proxy', app.settings, (loss) => this.outlet.lose(loss));

@@ -104,7 +104,10 @@ export function slotOfProperty(key: string, { slots }: ObjectShape, sent: JsonOb
 }
 
 function fold(key: string): string {
-  return key.toLowerCase().replace(/[-_. ]|s$/g, '');
+  return key
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, '')
+    .replace(/s$/, '');
 }
 
 /** Whether two names are the same but for one letter added, lost, changed, or swapped with the next. */

@@ -127,3 +127,14 @@ describe('a reply that would pass for plain success', () => {
     expect(textsOf(await call({ title: 'a' }))).toEqual(['204 No Content']);
   });
 });
+
+test.each([
+  ['filter[owner]', 'filter_owner'],
+  ['tags[]', 'tags'],
+])('a parameter that is sent under its real name %s is not dropped', async (name, field) => {
+  const { sent, requests } = await serve(
+    oneOperation('GET /cases', { parameters: [{ name, in: 'query', schema: { type: 'string' } }] }),
+  );
+  await expect(sent({ [name]: 'ada' })).rejects.toThrow(`did you mean ${field}?`);
+  expect(requests).toEqual([]);
+});

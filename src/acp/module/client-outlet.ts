@@ -15,7 +15,7 @@ const isNotice = (method: string, params: unknown): params is Notice =>
   method === UPDATE && isObject(params) && isObject(params.update);
 
 /** Where all that a module sends or forwards to the client leaves it, after its handlers. */
-export class Outlet implements Port {
+export class ClientOutlet implements Port {
   readonly rewritesText: boolean;
   readonly #wrapsTurns: boolean;
 
