@@ -22,13 +22,17 @@ const usedValidators: Plugin = {
   },
 };
 
+/** Half of a schema is descriptions, which no check reads. */
+const withoutProse = (key: string, value: unknown) =>
+  key === 'description' && typeof value === 'string' ? undefined : value;
+
 /** As literals, ACP's schemas would be parsed at the start, and as text they are parsed only when needed. */
 const jsonAsText: Plugin = {
   name: 'json-as-text',
   load: {
     filter: { id: /schema\.unstable\.json$/ },
     handler(id) {
-      const json = JSON.stringify(JSON.parse(readFileSync(id, 'utf8')));
+      const json = JSON.stringify(JSON.parse(readFileSync(id, 'utf8')), withoutProse);
       return { code: `module.exports = JSON.parse(${JSON.stringify(json)});`, moduleType: 'js' };
     },
   },
