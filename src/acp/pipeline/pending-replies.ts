@@ -135,6 +135,8 @@ export class PendingReplies {
   }
 
   #passState(params: unknown, { state, stopReason }: JsonObject): void {
+    // Every turn has had its end, and a second would contradict it.
+    if (this.#reason) return;
     const sessionId = sessionIdOf(params);
     if (sessionId !== undefined && isBusyState(state)) this.#turns.set(sessionId, true);
     else if (

@@ -47,7 +47,11 @@ function* onItem(item: Item, server: string): Generator<Advice> {
   const { inputSchema, outputSchema } = viaJson(item.listing);
   const input = isObject(inputSchema) ? inputSchema : item.inputSchema;
   const bare = [...fieldsOf(input)].filter(([, field]) => !field.description).map(([name]) => name);
-  if (bare.length > 0) yield ['NO_FIELD_DESCRIPTION', `does not describe ${bare.join(', ')}. Add @Describe.`];
+  if (bare.length > 0)
+    yield [
+      'NO_FIELD_DESCRIPTION',
+      `does not describe ${bare.join(', ')}. Add @Describe, or a schema's \`description\`.`,
+    ];
   if (item.kind !== 'tool') return;
   yield* onName(item.key, server);
   yield* onInput(input);

@@ -262,6 +262,24 @@ describe.each([1, 2] as const)('in v%i', (protocolVersion) => {
   });
 });
 
+test('a v2 turn that is open when its chain closes ends once', async () => {
+  const isWorking = gate();
+  @Service()
+  class Endless {
+    @OnTurn()
+    async turn(_prompt: any, ctx: any) {
+      await ctx.say('Working.');
+      await (isWorking.open(), stopped(ctx.signal));
+    }
+  }
+  const chain = await proxied([Endless], { protocolVersion: 2 });
+  const turn = (await chain.newSession()).prompt('go');
+  await isWorking;
+  await chain.close();
+  await expect(turn.result).rejects.toThrow('closed');
+  expect(chain.states()).toEqual(['running', 'idle']);
+});
+
 test('of two prompts that the agent has, ctx.endTurn gives its reason to the first, whichever ends first', async () => {
   @Service()
   class Ender {
