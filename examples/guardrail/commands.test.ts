@@ -345,7 +345,6 @@ describe.each([1, 2] as const)('a request in v%i', (version) => {
     [execute({ command: 'cargo build' }, 'ls'), 'ask'],
     [execute({ command: 'ls' }, 'touch x'), 'deny'],
     [execute({ command: `ls ${'a '.repeat(20_000)}` }), 'deny'],
-    [execute({ command: `${'echo $('.repeat(3000)}ls${')'.repeat(3000)}` }), 'deny'],
     [{ kind: 'other', rawInput: { command: 'ls' } }, 'ask'],
     [{ kind: 'other', rawInput: { command: 'touch x' } }, 'deny'],
   ])('is judged wherever its command stands, in it or in what was announced (%#)', async (call, verdict) => {
@@ -355,6 +354,13 @@ describe.each([1, 2] as const)('a request in v%i', (version) => {
       return askFor(turn);
     };
     await (await start(act, version)).expectVerdict(verdict, ['whole', 'by its id']);
+  });
+
+  // Whether the parser runs out of stack, which denies, depends on the release of Node.
+  it('is never allowed by itself if it is nested thousands deep', async () => {
+    const call = execute({ command: `${'echo $('.repeat(3000)}ls${')'.repeat(3000)}` });
+    const { verdictOn } = await start((turn) => askFor(turn, call), version);
+    expect(await verdictOn('deep')).toMatch(/^(ask|deny)$/);
   });
 
   it('is judged as announced where Codex quotes it once more', async () => {
