@@ -11,11 +11,14 @@ import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
 import { median } from './statistics.mjs';
 
+// As in the main benchmark: Node would read these certificates at every start.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const OPERATIONS = 1234;
 const MAX_RATIO = 10;
 const MAX_MB = 300;
 
-const { rounds } = parseArgs({ options: { rounds: { type: 'string', default: '9' } } }).values;
+const { rounds } = parseArgs({ options: { rounds: { type: 'string', default: '21' } } }).values;
 const checkout = join(import.meta.dirname, '..');
 const cache = join(checkout, '.cache/octokit-openapi-24');
 const IN_PACKAGE = 'package/generated/api.github.com.json';

@@ -43,13 +43,19 @@ export function addNote(schema: Json, note: string): void {
 /** Whether a converted schema stands for bytes. As a whole body or a part of one, that is a file. */
 export const isBinary = (schema: Json) => schema.format === 'binary';
 
+const BOUNDS = [
+  { exclusive: 'exclusiveMinimum', bound: 'minimum' },
+  { exclusive: 'exclusiveMaximum', bound: 'maximum' },
+];
+
 function addChoices(schema: Json, given: unknown[]): void {
+  if (given.length === 0) return;
   const types = [schema.type].flat();
   // YAML reads an unquoted 1 or true as no string, whatever the type beside it says.
   const asText = types.includes('string') && types.every((type) => type === 'string' || type === 'null');
   const choices = given.map((choice) => (asText && isScalar(choice) ? String(choice) : choice));
   // Some documents put the choices of a list's items on the list.
-  if (choices.length > 0 && !(types.includes('array') && choices.every(isScalar))) schema.enum = [...new Set(choices)];
+  if (!(types.includes('array') && choices.every(isScalar))) schema.enum = [...new Set(choices)];
 }
 
 /** The keywords of a schema that hold no other schemas. */
@@ -60,7 +66,7 @@ export function ownKeywords(node: Json): Json {
     return { ...ownKeywords({ description: node.description }), ...BINARY, ...(media && { contentMediaType: media }) };
 
   const schema: Json = {};
-  const types = [...new Set([type].flat())];
+  const types = Array.isArray(type) ? [...new Set<unknown>(type)] : [type];
   if (types.length > 0 && types.every((one) => TYPES.includes(one))) schema.type = types.length > 1 ? types : types[0];
   for (const key in node) {
     const value = node[key];
@@ -70,10 +76,7 @@ export function ownKeywords(node: Json): Json {
     // Documents also put a number in quotes.
     else if (textOf(value) && isUsable(Number(value))) schema[key] = Number(value);
   }
-  for (const [exclusive, bound] of [
-    ['exclusiveMinimum', 'minimum'],
-    ['exclusiveMaximum', 'maximum'],
-  ] as const) {
+  for (const { exclusive, bound } of BOUNDS) {
     if (!flagOf(node[exclusive]) || !(bound in schema)) continue;
     schema[exclusive] = schema[bound];
     Reflect.deleteProperty(schema, bound);

@@ -49,9 +49,9 @@ export function overrideOf({ id, route }: Operation, { overrides }: OpenApiOptio
 export function namerFor(operations: Operation[], options: OpenApiOptions): (operation: Operation) => string {
   const { prefix = '', nameLength = MAX_NAME_LENGTH } = options;
   const plainName = ({ id, method, path }: Operation) => {
-    const ofRoute = [method.toLowerCase(), ...(path.match(/[\w-]+/g) ?? [])].join('_');
+    const ofRoute = () => [method.toLowerCase(), ...(path.match(/[\w-]+/g) ?? [])].join('_');
     // An id in another script would leave only underscores.
-    const words = id && /[a-z\d]/i.test(id) ? id.replace(/[^\w-]/gu, '_') : ofRoute;
+    const words = id && /[a-z\d]/i.test(id) ? id.replace(/[^\w-]/gu, '_') : ofRoute();
     return (prefix + words).replace(/^(?=[\d-])/, '_');
   };
   const namesakes = new Map<string, Operation[]>();

@@ -37,8 +37,7 @@ export function mirroredArguments(root: JsonSchema, refuse: (cause: string) => v
   const visit = (schema: unknown, path: string[] | undefined): void => {
     if (typeof schema !== 'object' || schema === null) return;
     const { [MARK]: name, type, properties } = schema as JsonObject;
-    for (const [key, inner] of Object.entries(isObject(properties) ? properties : {}))
-      visit(inner, path && [...path, key]);
+    if (isObject(properties)) for (const key of Object.keys(properties)) visit(properties[key], path?.concat(key));
     for (const key of Object.keys(schema)) if (!PASSED_OVER.has(key)) visit((schema as JsonObject)[key], undefined);
     if (name === undefined) return;
     if (typeof name !== 'string' || !TOKEN.test(name)) return refuse(`${JSON.stringify(name)} is not a header's name`);

@@ -15,12 +15,15 @@ const BESIDE_A_REFERENCE = ['$ref', '$schema', '$id', '$defs', 'definitions', 't
 export function mapSchemas(schema: JsonSchema, change: (node: JsonSchema) => JsonSchema): JsonSchema {
   const map = (node: unknown): unknown =>
     Array.isArray(node) ? node.map(map) : isObject(node) ? mapSchemas(node, change) : node;
-  const entries = Object.entries(schema).map(([keyword, value]): [string, unknown] => {
-    if (ONE_OR_A_LIST.includes(keyword)) return [keyword, map(value)];
-    if (!BY_NAME.includes(keyword) || !isObject(value)) return [keyword, value];
-    return [keyword, Object.fromEntries(Object.entries(value).map(([name, node]) => [name, map(node)]))];
-  });
-  return change(Object.fromEntries(entries));
+  const copy = { ...schema };
+  for (const keyword of Object.keys(copy)) {
+    const value = copy[keyword];
+    if (typeof value !== 'object') continue;
+    if (ONE_OR_A_LIST.includes(keyword)) copy[keyword] = map(value);
+    else if (BY_NAME.includes(keyword) && isObject(value))
+      copy[keyword] = Object.fromEntries(Object.keys(value).map((name) => [name, map(value[name])]));
+  }
+  return change(copy);
 }
 
 /** A schema whose patterns have no escapes that Unicode mode forbids, such as `\:`. */
