@@ -2,6 +2,9 @@
 // eslint-disable-next-line @typescript-eslint/unbound-method -- it is only compared
 const standardToJson = new Date(0).toJSON() === '1970-01-01T00:00:00.000Z' ? Date.prototype.toJSON : undefined;
 
+// eslint-disable-next-line @typescript-eslint/unbound-method -- it is only compared
+const standardToIsoString = Date.prototype.toISOString;
+
 const [DASH, COLON, DOT, T, Z] = [0x2d, 0x3a, 0x2e, 0x54, 0x5a];
 
 /** The character code of a number's digit at a place, such as 100. */
@@ -13,6 +16,8 @@ const digit = (number: number, place: number) => 0x30 + (Math.trunc(number / pla
  */
 export function isoDate(value: object): string | undefined {
   if (!(value instanceof Date) || value.constructor !== Date || value.toJSON !== standardToJson) return undefined;
+  // `toJSON` calls this.
+  if (value.toISOString !== standardToIsoString) return undefined;
   const year = value.getUTCFullYear();
   if (!(year >= 1000 && year <= 9999)) return undefined;
   const month = value.getUTCMonth() + 1;

@@ -102,6 +102,8 @@ describe('a date', () => {
     const app = await start([Tools]);
     given = { all: [new Day(0), Object.assign(new Date(0), { toJSON: () => 'own' })] };
     expect((await app.callTool('give')).structuredContent).toEqual({ all: ['1970-01-01', 'own'] });
+    given = { all: [Object.assign(new Date(0), { toISOString: () => 'own' })] };
+    expect((await app.callTool('give')).structuredContent).toEqual({ all: ['own'] });
     vi.spyOn(Date.prototype, 'toJSON').mockReturnValue('local');
     given = { all: [new Date(0)] };
     expect((await app.callTool('give')).structuredContent).toEqual({ all: ['local'] });
