@@ -54,7 +54,9 @@ export class SessionTable {
 
   /** A sub-session, which shares its parent's services. `inbox` gets its updates in the editor's place. */
   beginUnder(parent: AcpSession, inbox: Inbox): AcpSession {
-    return this.#add(undefined, () => new AcpSession(this.endpoint, parent.scope, parent, inbox));
+    const session = this.#add(undefined, () => new AcpSession(this.endpoint, parent.scope, parent, inbox));
+    parent.subSessions.add(session);
+    return session;
   }
 
   /** Gives a session an id: its own the first time, and after that a child's. */
@@ -95,10 +97,9 @@ export class SessionTable {
     }
     this.#ending.add(session);
     await session.woundUp;
-    await Promise.all(
-      [...this.#all, ...this.#ending].flatMap((sub) => (sub.parent === session ? [this.end(sub)] : [])),
-    );
-    if (!session.parent) await session.scope.stop();
+    await Promise.all([...session.subSessions].map((sub) => this.end(sub)));
+    if (session.parent) session.parent.subSessions.delete(session);
+    else await session.scope.stop();
     this.#ending.delete(session);
   }
 

@@ -53,6 +53,8 @@ export class AcpSession {
   /** Its open requests, and the prompts whose turns are still running after the reply. */
   readonly calls = new Set<AcpCall>();
   readonly dependants = new Set<Dependant>();
+  /** Those that were opened under it, until they have wound up. */
+  readonly subSessions = new Set<AcpSession>();
   readonly toolCalls = new ToolCalls();
   readonly menu: Menu;
   /** Unset in a module without `@OnText`. */
