@@ -8,6 +8,7 @@ import { disclose } from '../../common/settings.js';
 import type { Attempt } from '../../router/attempt.js';
 import { within } from '../../util/awaitable.js';
 import { type JsonObject, valueAt } from '../../util/json.js';
+import { RUNNING } from '../messages.js';
 import type { PromptCall } from '../module/prompt-call.js';
 import type { AcpSession } from '../module/session.js';
 
@@ -58,7 +59,7 @@ export function acceptPrompt(call: PromptCall, session: AcpSession, prompt: Prom
   session.turns = session.turns.then(async () => {
     if (await replied) {
       update({ sessionUpdate: 'user_message', messageId, content: params.prompt });
-      update({ sessionUpdate: 'state_update', state: 'running' });
+      update(RUNNING);
       const outcome = attempt.abortReason ? { stopReason: 'cancelled' } : await outcomeOf(work, call, attempt);
       update({ sessionUpdate: 'state_update', state: 'idle', ...outcome });
     } else if (key !== undefined) session.accepted?.delete(key);

@@ -90,8 +90,8 @@ export class PromptCall extends AcpCall {
     this.isTurnCancelled = true;
     this.abort(cancelled());
     // A wrapped turn ends itself. A forwarded prompt is answered by the agent, which gets the `session/cancel` too.
-    if (this.turn || (this.forwarded && endpoint.position !== 'agent')) return;
-    if (endpoint.position !== 'agent') return this.end();
+    if (this.turn) return;
+    if (endpoint.position !== 'agent') return this.forwarded ? undefined : this.end();
     if (this.#flushTimer || this.exchange?.settled) return;
     this.#flushTimer = setTimeout(() => this.end(), FLUSH_MS);
     if (session) session.turns = Promise.all([session.turns, this.#replied.promise]);

@@ -5,7 +5,7 @@ import { cancelled, InvalidInput, messageOf } from '../../common/errors.js';
 import { type Port, send, through } from '../../rpc/port.js';
 import { unlessAborted } from '../../util/awaitable.js';
 import { disposable } from '../../util/disposable.js';
-import { isObject, type JsonObject, valueAt } from '../../util/json.js';
+import { type JsonObject, valueAt } from '../../util/json.js';
 import { AgentAbilities } from '../client/capabilities.js';
 import { createClient } from '../client/client.js';
 import { Inbox } from '../client/inbox.js';
@@ -126,7 +126,7 @@ export class SubSessions {
   async #copyChoices(parent: AcpSession, session: AcpSession, agent: Port, given: SessionOptions, signal: AbortSignal) {
     const { id: sessionId, menu } = session;
     const chosen = new Set<unknown>(given.configOptions?.map(({ configId }) => configId));
-    for (const option of parent.menu.agentOptions.filter(isObject)) {
+    for (const option of parent.menu.agentOptions) {
       const [configId, value] = [optionIdOf(option), option.currentValue];
       const own = menu.agentOptions.find((other) => optionIdOf(other) === configId);
       if (!own || own.currentValue === value || chosen.has(configId)) continue;
