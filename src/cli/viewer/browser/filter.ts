@@ -1,5 +1,5 @@
 import type { Row } from '../model.js';
-import { receiverOf, senderOf, trace } from './trace.js';
+import { indexesOf, receiverOf, senderOf, trace } from './trace.js';
 
 /** The names of the filters, which are also their controls' ids and their keys in the URL. */
 export const FILTERS = ['search', 'method', 'component', 'outcome', 'session', 'run'] as const;
@@ -45,7 +45,5 @@ export function rowsPassing({ search, method, component, outcome, session, run }
     (!session || row.session === session) &&
     (!run || row.run + 1 === Number(run)) &&
     (!isFound || isFound(row));
-  const indexes: number[] = [];
-  trace.rows.forEach((row, index) => passes(row) && indexes.push(index));
-  return indexes;
+  return indexesOf(passes);
 }

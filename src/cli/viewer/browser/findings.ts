@@ -1,12 +1,6 @@
-import type { Outcome, Row } from '../model.js';
+import type { Outcome } from '../model.js';
 import { isAltered } from './filter.js';
-import { trace } from './trace.js';
-
-function indexesOf(fits: (row: Row) => boolean): number[] {
-  const indexes: number[] = [];
-  trace.rows.forEach((row, index) => fits(row) && indexes.push(index));
-  return indexes;
-}
+import { indexesOf } from './trace.js';
 
 const causesOf = (outcome: Outcome) => indexesOf((row) => row.isCause === true && row.outcome === outcome);
 

@@ -10,6 +10,13 @@ export const trace: PageData = { ...data, rows: unpack(data.rows) };
 /** The row with an index that the trace itself gave. */
 export const rowAt = (index: number): Row => trace.rows[index] as Row;
 
+/** The indexes of the rows that fit. */
+export function indexesOf(fits: (row: Row) => boolean): number[] {
+  const indexes: number[] = [];
+  trace.rows.forEach((row, index) => fits(row) && indexes.push(index));
+  return indexes;
+}
+
 /** The run that a row belongs to. */
 export const runOf = (row: Row): Run => trace.runs[row.run] as Run;
 
